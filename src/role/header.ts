@@ -1,0 +1,215 @@
+// Frontmatter as people write it. YAML is gray-matter's job; this file mends the usual slips before it is
+// read, and refuses a header in which a restriction could otherwise go missing.
+import { isKnownKey, isRestriction, plainKey, refuseTypo } from "./dialects.ts";
+import { LIMITS, type Place, RoleError } from "./errors.ts";
+import { grayMatter } from "./libraries.ts";
+import { splitList, unquote } from "./selectors.ts";
+import { isRecord, lineAt } from "./text.ts";
+
+export interface Document {
+  data: Record<string, unknown>;
+  /** The top-level keys as they were written. */
+  entries: Entry[];
+  body: string;
+}
+
+export interface Entry {
+  key: string;
+  line: number;
+  /** The text after the colon. */
+  value: string;
+  /** The lines up to the next key. */
+  rest: string[];
+}
+
+const OPENING = /^\s*-{3,}(.*)(?:\n|$)/;
+const CLOSING = /^(?:-{3,}|\.\.\.)[^\S\n]*$/m;
+const KEY = /^(["']?)(\p{L}[\p{L}\p{N}_-]*)\1\s*[:：](.*)$/u;
+const LIKE_A_KEY = /^[^\p{L}#\n]{0,16}(\p{L}[\w-]*)["']?\s*[:：=]/u;
+const PROSE = new Set(["name", "description", "glyph", "color"]);
+const invalid = (message: string, place: Place) => new RoleError("INVALID_ROLE", message, place);
+
+/** The name that a header declares, found without parsing it: a broken file must still hold its name's place. */
+export function declaredName(text: string): string | undefined {
+  const opening = OPENING.exec(text);
+  if (!opening) return undefined;
+  const after = text.slice(opening[0].length);
+  const header = after.slice(0, CLOSING.exec(after)?.index);
+  const indent = /^( *)[^\s#]/m.exec(header)?.[1] ?? "";
+  const line = indent ? header.replace(new RegExp(`^${indent}`, "gm"), "") : header;
+  const [, value] = /^["']?name["']?[^\S\n]*[:：][^\S\n]*(?:[>|][+-]?)?(?:\n[^\S\n]+)?(.*)/im.exec(line) ?? [];
+  return (value && unquote(withoutComment(value))) || undefined;
+}
+
+export function readDocument(text: string, path: string): Document {
+  const opening = OPENING.exec(text);
+  if (!opening) return { data: {}, entries: [], body: text.trim() };
+  const start = opening[0].length;
+  const line = lineAt(text, opening[0].trimEnd().length);
+  if (!/^(ya?ml|#.*)?$/i.test(opening[1]?.trim() ?? "")) {
+    throw invalid("the header must be YAML. Start it with a line that holds only `---`.", { path, line });
+  }
+  const closing = CLOSING.exec(text.slice(start));
+  if (!closing) throw invalid("the header is never closed. End it with a line that holds only `---`.", { path, line });
+  const header = readHeader(text.slice(start, start + closing.index), path, line + 1);
+  return { ...header, body: text.slice(start + closing.index + closing[0].length).trim() };
+}
+
+/** A restriction in the body usually means that a `---` is missing or misplaced. */
+export function refuseStrayRestriction({ data, body }: Document, text: string, path: string): void {
+  const keys = new Set(Object.keys(data).map(plainKey));
+  const lines = body.split("\n");
+  const firstGap = lines.findIndex((line) => !line.trim());
+  const lastFence = lines.findLastIndex((line) => /^(```|~~~)/.test(line));
+  let fenced = false;
+  lines.forEach((line, index) => {
+    if (/^(```|~~~)/.test(line)) fenced = !fenced && index < lastFence;
+    const key = /^([a-z][\w-]*)\s*[:=]/.exec(line)?.[1];
+    if (!key || fenced || !isRestriction(key) || keys.has(plainKey(key))) return;
+    if (key !== "tools" && firstGap >= 0 && index > firstGap) return;
+    const message = `\`${key}\` is outside the header, where it limits nothing. Move it between two \`---\` lines at the top, or indent it if it is only text.`;
+    throw invalid(message, { path, line: lineAt(text, text.lastIndexOf(body)) + index });
+  });
+}
+
+function readHeader(yaml: string, path: string, firstLine: number): Omit<Document, "body"> {
+  const anchors = new Set(Array.from(yaml.matchAll(/(?<![^\s[,])&([\w-]+)/g), ([, name]) => `*${name}`));
+  if ((yaml.match(/\*[\w-]+/g) ?? []).filter((alias) => anchors.has(alias)).length > LIMITS.yamlAliases) {
+    throw aliasLimit({ path, line: firstLine });
+  }
+  const entries = splitEntries(yaml, firstLine);
+  const seen = new Set<string>();
+  for (const { key, line } of entries) {
+    if (key) refuseTypo(key, { path, line });
+    if (isKnownKey(key) && seen.has(plainKey(key)))
+      throw invalid(`\`${key}\` is given twice. Keep one.`, { path, line });
+    seen.add(plainKey(key));
+  }
+
+  const read = (sources: string[]): Record<string, unknown> | undefined => {
+    const data = parseYaml(sources.join("\n"));
+    // An unclosed quote can swallow the lines below it and still be valid YAML.
+    return data && entries.every(({ key }) => !isKnownKey(key) || key in data) ? data : undefined;
+  };
+  const data =
+    read(entries.map((entry) => source(entry, anchors))) ??
+    read([...new Map(entries.map((entry) => [entry.key, mend(entry, anchors, path)])).values()]);
+  if (!data) throw invalid("the header is not valid YAML. Write it as `key: value` lines.", { path, line: firstLine });
+  if (anchors.size && weigh(data, 2 * LIMITS.fileBytes, 0) < 0) throw aliasLimit({ path, line: firstLine });
+
+  // YAML takes `007` for a number, `[WIP]` for a list and `#f80` for a comment.
+  for (const entry of entries) {
+    if (PROSE.has(plainKey(entry.key)) && typeof data[entry.key] !== "string") data[entry.key] = prose(entry);
+  }
+  return { data, entries };
+}
+
+function splitEntries(yaml: string, firstLine: number): Entry[] {
+  const indent = /^([ \t]*)[^\s#]/m.exec(yaml)?.[1] ?? "";
+  let entry: Entry = { key: "", line: firstLine, value: "", rest: [] };
+  const entries = [entry];
+  yaml.split("\n").forEach((written, index) => {
+    const line = (written.startsWith(indent) ? written.slice(indent.length) : written).trimEnd();
+    const [, , key, value = ""] = KEY.exec(line) ?? [];
+    // Example dialogues in a description run on over lines such as `user: "hi"` and `Context: …`.
+    const runsOn =
+      key && plainKey(entry.key) === "description" && !isKnownKey(key) && /^(user$|assistant$|[A-Z][a-z]+$)/.test(key);
+    if (key && !runsOn) {
+      entry = { key, line: firstLine + index, value: value.trim(), rest: [] };
+      entries.push(entry);
+    } else entry.rest.push(line.replace(/^\s+/, (space) => space.replaceAll("\t", "  ").replace(/\s/g, " ")));
+  });
+  return entries;
+}
+
+/** The entry as YAML, with `!x` and `*` quoted so that they are selectors rather than tags and aliases. */
+function source({ key, value, rest }: Entry, anchors: ReadonlySet<string>): string {
+  if (!key) return rest.join("\n");
+  const asWritten = [`${key}: ${value}`, ...rest].join("\n");
+  if (!isKnownKey(key) || PROSE.has(plainKey(key))) return asWritten;
+  const bare = (item: string) => /^[!*]/.test(item) && !anchors.has(item);
+
+  const inline = [value, ...rest]
+    .map((line) => withoutComment(line))
+    .join("\n")
+    .trim();
+  if (/^\[.*\]$/s.test(inline) && /(^\[|,)\s*[!*]|\(/.test(inline) && !/:\s|\[\s*\{/.test(inline)) {
+    const items = splitList(inline.slice(1, -1));
+    return `${key}: [${items.map((item) => (anchors.has(item) ? item : JSON.stringify(item))).join(", ")}]`;
+  }
+  if (bare(inline) && !/^\S*:\s/.test(inline)) return `${key}: ${JSON.stringify(inline)}`;
+  const lines = rest.map((line) => {
+    const [, lead = "", item = "", mapped = ""] = /^(\s*(?:- +)?)(.*?)(:\s.*)?$/.exec(withoutComment(line, true)) ?? [];
+    return bare(item) && (mapped || lead.includes("-")) ? `${lead}${JSON.stringify(item)}${mapped}` : line;
+  });
+  return [`${key}: ${value}`, ...lines].join("\n");
+}
+
+/** The entry as YAML that parses alone. Prose is taken as it stands; a value that has a meaning is not guessed at. */
+function mend(entry: Entry, anchors: ReadonlySet<string>, path: string): string {
+  const { key, line, rest } = entry;
+  const yaml = source(entry, anchors);
+  const isProse = PROSE.has(plainKey(key)) || !isKnownKey(key);
+  const runsOn = isProse && rest.some((text) => /^[^\s#-]/.test(text));
+  if (!runsOn && (!yaml.trim() || [...anchors].some((alias) => yaml.includes(alias)) || parseYaml(yaml))) return yaml;
+  if (!isProse) {
+    const inline = withoutComment(entry.value);
+    if (!rest.join("") && /^(["'])[^"']*\1\s*,/.test(inline)) return `${key}: ${JSON.stringify(inline)}`;
+    throw invalid(`\`${key}\` is not valid YAML. Check its quotes, brackets and indentation.`, { path, line });
+  }
+  rest.forEach((text, index) => {
+    const place = { path, line: line + index + (key ? 1 : 0) };
+    const swallowed = LIKE_A_KEY.exec(text)?.[1] ?? /^(tools)\b/.exec(text)?.[1];
+    if (swallowed && /^\p{Lu}/u.test(text)) refuseTypo(swallowed, place);
+    if (swallowed && isRestriction(swallowed)) {
+      throw invalid(
+        `cannot tell whether this is a setting or text. Write \`${swallowed}: …\` at the start of a line.`,
+        place,
+      );
+    }
+  });
+  return key ? `${key}: ${JSON.stringify(prose(entry))}` : "";
+}
+
+function prose({ value, rest }: Entry): string {
+  const lines = [value.replace(/^[>|][+-]?$/, ""), ...rest.filter((line) => !line.startsWith("#"))];
+  return unquote(
+    lines
+      .map((line) => line.trim())
+      .join("\n")
+      .trim(),
+  );
+}
+
+function withoutComment(line: string, keepIndent = false): string {
+  const text = line.slice(0, /(?<!\S)#(?![^"']*["'][\s,\]]*$)/.exec(line)?.index).trimEnd();
+  return keepIndent ? text : text.trimStart();
+}
+
+function parseYaml(yaml: string): Record<string, unknown> | undefined {
+  const never = (): never => {
+    throw new Error("A header is never run.");
+  };
+  try {
+    // Passing options also bypasses gray-matter's cache, which answers a second read of a bad header with {}.
+    const { data, content } = grayMatter()(`---\n${yaml}\n---`, { engines: { javascript: never } });
+    return isRecord(data) && !content ? data : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A whole file of YAML, such as a lens's examples. */
+export const readYaml = (text: string, path: string): Record<string, unknown> =>
+  readHeader(text.replace(/^\s*---[^\S\n]*$/m, ""), path, 1).data;
+
+/** What is left of `budget` once `value` is written out in full. Aliases can multiply it, or make it endless. */
+function weigh(value: unknown, budget: number, depth: number): number {
+  if (typeof value !== "object" || value === null) return budget - String(value).length - 1;
+  let left = depth > 32 ? -1 : budget - 8;
+  for (const item of Object.values(value)) if (left >= 0) left = weigh(item, left, depth + 1);
+  return left;
+}
+
+const aliasLimit = (place: Place) =>
+  new RoleError("LIMIT_EXCEEDED", "the header's YAML aliases expand too far. Write the values out.", place);
