@@ -1,0 +1,110 @@
+// Finds the role files below a folder. A file is read for its name, and parsed only when somebody needs the role.
+import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join, sep } from "node:path";
+import { FOLDER_FORMATS, type FolderFormat } from "../role/dialects.ts";
+import { attempt, LIMITS, messageOf, RoleError } from "../role/errors.ts";
+import { declaredName } from "../role/header.ts";
+import { once } from "../role/libraries.ts";
+import { parseRole } from "../role/parse.ts";
+import type { Role } from "../role/schema.ts";
+import { oneLine, parseJson, readText } from "../role/text.ts";
+import { isInside } from "./project.ts";
+
+export interface RoleFile {
+  name: string;
+  /** The file's name without its ending, or the folder's name. It finds the role too. */
+  stem: string;
+  path: string;
+  /** Empty if the file cannot be read. */
+  text: string;
+  /** Set for a role that is a whole folder. */
+  folder?: string;
+  load(): Role | RoleError;
+}
+
+const SKIPPED = /^(readme|_index)\.md$|\.chain\.md$/i;
+
+/** Role files, the shallower first. With `jail`, links that lead out of that folder are not followed. */
+export function scanFolder(top: string, jail?: string): RoleFile[] {
+  const reachable = (path: string) => !jail || isInside(jail, path);
+  if (!existsSync(top) || !reachable(top)) return [];
+  const found: (() => RoleFile)[] = [];
+  const visited = new Set<string>();
+  const queue = [top];
+  for (const folder of queue) {
+    const real = realpathSync.native(folder);
+    if (visited.has(real)) continue;
+    visited.add(real);
+
+    const items = list(folder).filter(({ name }) => !name.startsWith(".") && name !== "node_modules");
+    const format = folder === top ? undefined : formatOf((name) => items.some((item) => item.name === name));
+    if (format) {
+      if ([format.text, format.config].every((name) => reachable(join(folder, name))))
+        found.push(() => folderRole(folder, format));
+      continue;
+    }
+    for (const item of items) {
+      const path = folder + sep + item.name;
+      if (item.isSymbolicLink() && !reachable(path)) continue;
+      if (item.isSymbolicLink() ? isFolder(path) : item.isDirectory()) queue.push(path);
+      else if (/\.md$/i.test(item.name) && !SKIPPED.test(item.name)) found.push(() => fileRole(path));
+    }
+    if (found.length > LIMITS.roles || queue.length > 2 * LIMITS.roles) throw tooManyRoles(top);
+  }
+  return found.map((read) => read());
+}
+
+/** The roles at a path that a user names: a file, a folder role, or a folder of roles. */
+export function scanPath(path: string): RoleFile[] {
+  const folder = isFolder(path) ? path : dirname(path);
+  const format = formatOf((name) => existsSync(join(folder, name)));
+  if (format && (folder === path || [format.text, format.config].includes(basename(path))))
+    return [folderRole(folder, format)];
+  return folder === path ? scanFolder(path) : [fileRole(path)];
+}
+
+export const tooManyRoles = (path: string) =>
+  new RoleError("LIMIT_EXCEEDED", `more than ${LIMITS.roles} roles are installed. Move some out.`, { path });
+
+/** The role in the file at `path`; or, given `draft`, the role that it would hold with that text. */
+export function fileRole(path: string, draft?: string): RoleFile {
+  const text = draft ?? attempt(() => readText(path));
+  const stem = basename(path).replace(/(\.(agent|chatmode))?\.md$/i, "");
+  const isBase = stem === "_meta" || stem === "_base";
+  const name = isBase ? "_base" : oneLine((typeof text === "string" && declaredName(text)) || stem);
+  if (text instanceof RoleError) return { name, stem, path, text: "", load: () => text };
+  return { name, stem, path, text, load: once(() => attempt(() => parseRole(name, path, text))) };
+}
+
+function folderRole(folder: string, format: FolderFormat): RoleFile {
+  const [path, configPath] = [join(folder, format.text), join(folder, format.config)];
+  const stem = basename(folder) === "base" ? "_base" : basename(folder);
+  const read = attempt(() => {
+    const data = existsSync(configPath) ? format.header(parseJson(readText(configPath), configPath)) : {};
+    return { text: readText(path), beside: { path: configPath, data } };
+  });
+  if (read instanceof RoleError) return { name: stem, stem, path, folder, text: "", load: () => read };
+  const { text, beside } = read;
+  const name = stem === "_base" ? stem : oneLine(declaredName(text) ?? String(beside.data.name ?? stem));
+  return { name, stem, path, folder, text, load: once(() => attempt(() => parseRole(name, path, text, beside))) };
+}
+
+const formatOf = (has: (name: string) => boolean): FolderFormat | undefined =>
+  FOLDER_FORMATS.find(({ text, config, configRequired }) => has(text) && (!configRequired || has(config)));
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** A folder that cannot be listed may hold a role that replaces a wider one, so it is not skipped in silence. */
+function list(folder: string): Dirent[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+  } catch (error) {
+    throw new RoleError("INVALID_ROLE", `this role folder cannot be listed (${messageOf(error)}).`, { path: folder });
+  }
+}

@@ -1,0 +1,82 @@
+// The text that a composition sends: each part's body, notes and files in a wrapper that it cannot leave.
+import { existsSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Catalog } from "../catalog/catalog.ts";
+import { ALL_ROLES, notesFor } from "../catalog/notes.ts";
+import { isInside, resolveFrom } from "../catalog/project.ts";
+import { LIMITS, RoleError } from "../role/errors.ts";
+import { readText } from "../role/text.ts";
+import type { Part } from "./compose.ts";
+
+const MAIN_ONLY = /^[^\S\n]*<!--\s*main only\s*-->[^\S\n]*(?:\n|$)/im;
+
+interface Audience {
+  subagent: boolean;
+  parameters: ReadonlyMap<string, string>;
+}
+
+export function writeInstructions(
+  parts: readonly Part[],
+  catalog: Catalog,
+  audience: Audience,
+): { instructions: string; usesProjectNote: boolean } {
+  const attach = attacher(catalog.workspace.root);
+  let usesProjectNote = false;
+  const blocks = parts.flatMap((part) => {
+    const notes = [
+      ...(part === parts.at(-1) ? notesFor(catalog, ALL_ROLES) : []),
+      ...notesFor(catalog, part.name, part.entry.stem),
+    ];
+    usesProjectNote ||= notes.some((note) => note.fromProject);
+    const byLayer = notes.sort((a, b) => Number(a.fromProject) - Number(b.fromProject));
+    const texts = [part.text ?? "", ...byLayer.map((note) => note.text)].map((text) => render(text, audience));
+    const text = [...texts, ...attach(part)].filter(Boolean).join("\n\n");
+    return text
+      ? `<role name="${attribute(part.name)}">\n${text.replace(/<(?=\s*(?:\/\s*)?roles?(?![\w-]))/gi, "&lt;")}\n</role>`
+      : [];
+  });
+  return { instructions: blocks.join("\n"), usesProjectNote };
+}
+
+function render(text: string, { subagent, parameters }: Audience): string {
+  const [shared = "", ...mainOnly] = text.split(MAIN_ONLY);
+  return (subagent ? shared : shared + mainOnly.join(""))
+    .replace(/\{\{ *([^{}\s]+) *\}\}/g, (written, key: string) => parameters.get(key) ?? written)
+    .trim();
+}
+
+const attribute = (text: string): string => text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+
+/** Reads parts' `files`, each once, against one budget. */
+function attacher(root: string): (part: Part) => string[] {
+  const attached = new Set<string>();
+  let bytes = 0;
+  return (part) =>
+    (part.files ?? []).flatMap((written) => {
+      const place = part.places.files;
+      const folders = [dirname(part.path), root];
+      const path = folders.map((folder) => resolveFrom(folder, written)).find((candidate) => existsSync(candidate));
+      if (!path)
+        throw new RoleError("INVALID_ROLE", `the file "${written}" is neither beside the role nor in ${root}.`, place);
+      // The folder of a settings file also holds Pi's credentials.
+      if (!folders.slice(part.entry.text ? 0 : 1).some((folder) => isInside(folder, path))) {
+        throw new RoleError(
+          "NOT_ALLOWED",
+          `"${written}" is outside the project and the role's folder. Copy it into one of them.`,
+          place,
+        );
+      }
+      if (attached.has(path)) return [];
+      attached.add(path);
+      const text = readText(path);
+      bytes += Buffer.byteLength(text);
+      if (bytes > LIMITS.attachedBytes) {
+        throw new RoleError(
+          "LIMIT_EXCEEDED",
+          "the attached files exceed 256 KB. Name some in the text instead.",
+          place,
+        );
+      }
+      return `<file path="${attribute(written)}">\n${text.trim()}\n</file>`;
+    });
+}
