@@ -1,0 +1,56 @@
+// Text to search terms: split into words, in scripts without spaces too, less stop words, and stemmed.
+import { stemmer } from "stemmer";
+import { once } from "../role/libraries.ts";
+
+const STOP_WORDS = new Set(
+  `a about after again all also am an and any are as at be because been before being both but by can could d did do does
+  doing don down each else for from further get got had has have having he help her here him his how i if in into is it
+  its just let like ll m may me might more most much must my need no nor not now of off ok okay on once one only or other
+  our out over own please re s same she should so some such sure t than thank thanks that the their them then there these
+  they this those through to too under until up us use used uses using ve very want was we were what when where whether
+  which while who whom why will with would yes you your
+  的 了 是 在 和 与 或 我 你 他 它 们 这 那 个 一个 一下 请 把 帮 帮我 吗 吧 の を に は が と で て た も し ます です ください`.split(
+    /\s+/,
+  ),
+);
+
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
+// The segmenter is many times slower than a regular expression, so it sees only the runs that need it.
+const segmenter = once(() => new Intl.Segmenter(undefined, { granularity: "word" }));
+const stems = new Map<string, string>();
+
+function split(text: string): string[] {
+  const runs =
+    text
+      .normalize("NFKC")
+      .toLowerCase()
+      .match(/[\p{L}\p{N}\p{M}]{1,200}(?:\+\+|#(?!\w))?/gu) ?? [];
+  if (!UNSPACED.test(text)) return runs;
+  return runs.flatMap((run) =>
+    UNSPACED.test(run) ? Array.from(segmenter().segment(run), ({ segment }) => segment) : run,
+  );
+}
+
+function stem(word: string): string {
+  let known = stems.get(word);
+  if (known === undefined) {
+    if (stems.size > 100_000) stems.clear();
+    known = stemmer(word);
+    stems.set(word, known);
+  }
+  return known;
+}
+
+/** Every word's stem, in order, for matching phrases. */
+export const stemsOf = (text: string): string[] => split(text).map(stem);
+
+/** The stems that say what a text is about. */
+export const termsOf = (text: string): string[] => wordsOf(text).map(stem);
+
+export const wordsOf = (text: string): string[] => split(text).filter((word) => !STOP_WORDS.has(word));
+
+const EXCERPT = 4000;
+
+/** The start and end of a long prompt, which is where people write; the middle is what they pasted. */
+export const excerpt = (text: string): string =>
+  text.length > 2 * EXCERPT ? `${text.slice(0, EXCERPT)}\n${text.slice(-EXCERPT)}` : text;
