@@ -1,0 +1,63 @@
+// `/role`: choose a role by name, or from a list.
+import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { isOffered } from "../catalog/catalog.ts";
+import { tell } from "../host/host.ts";
+import { attempt, explain, RoleError } from "../role/errors.ts";
+import { oneLine } from "../role/text.ts";
+import type { Conversation } from "./conversation.ts";
+import type { MainAgent } from "./main.ts";
+import { describeStanding } from "./tools.ts";
+
+/** Role names for an argument that has been typed as far as `prefix`. */
+export function completeRole(
+  conversation: Conversation,
+  prefix: string,
+): { value: string; label: string; description?: string }[] {
+  const entries = attempt(() => conversation.recentCatalog(conversation.ctx).entries());
+  const typed = prefix.trim().toLowerCase();
+  const position = ({ name }: { name: string }) => name.toLowerCase().indexOf(typed);
+  return (entries instanceof RoleError ? [] : entries)
+    .filter((entry) => isOffered(entry) && position(entry) >= 0)
+    .sort((a, b) => position(a) - position(b) || (typed ? a.name.length - b.name.length : 0))
+    .slice(0, 50)
+    .map((entry) => {
+      const role = entry.load();
+      return {
+        value: entry.name,
+        label: entry.name,
+        description: oneLine(role instanceof RoleError ? "" : (role.description ?? "")),
+      };
+    });
+}
+
+export function registerRoleCommand(main: MainAgent): void {
+  const { conversation } = main;
+  conversation.pi.registerCommand("role", {
+    description: "Choose a role, or off",
+    getArgumentCompletions: (prefix) =>
+      [
+        ...completeRole(conversation, prefix),
+        ...("off".startsWith(prefix.trim()) ? [{ value: "off", label: "off", description: "No role" }] : []),
+      ].sort((a, b) => Number(b.value === prefix.trim()) - Number(a.value === prefix.trim())),
+    async handler(argument, ctx) {
+      try {
+        conversation.host.learnFrom(ctx);
+        const name = argument.trim() || (await (await import("./picker.ts")).pickRole(main, ctx));
+        if (!name) return;
+        await main.choose(ctx, name);
+        if (ctx.hasUI) tell(ctx, describeStanding(conversation));
+        main.warn(ctx);
+      } catch (error) {
+        fail(conversation, ctx, error);
+      }
+    },
+  });
+}
+
+function fail(conversation: Conversation, ctx: ExtensionContext, error: unknown): void {
+  tell(ctx, explain(error), "error");
+  if (ctx.hasUI) return;
+  process.exitCode = 2;
+  // Nobody is there to see the mistake, and the prompts after it were not meant to run with every tool.
+  if (!conversation.standing.chosen && error instanceof RoleError) conversation.held = error;
+}

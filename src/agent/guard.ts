@@ -1,0 +1,53 @@
+// The guard on every tool call. Leaving a tool undeclared is not enough: `codemode` and `tool_search` reach
+// tools that are not active, and a scope can only be judged on the call itself.
+import type { ToolCallEvent } from "@mariozechner/pi-coding-agent";
+import { findRoot } from "../catalog/project.ts";
+import { grantOf } from "../prepare/limits.ts";
+import { toolNames, workingTools } from "../prepare/prepare.ts";
+import { explain } from "../role/errors.ts";
+import { once } from "../role/libraries.ts";
+import { someOf } from "../role/text.ts";
+import type { Conversation } from "./conversation.ts";
+
+const scopeChecks = once(() => import("./scopes.ts"));
+
+export function guardTools(conversation: Conversation): void {
+  const { pi } = conversation;
+  let root: string | undefined;
+
+  const refusal = (what: string): string => {
+    const { active, chosen } = conversation.standing;
+    const allowed = toolNames({ tools: workingTools(conversation.limits ?? [], conversation.toolbox.inventory()) });
+    return `NOT_ALLOWED: ${what}. The role "${(active ?? chosen)?.role ?? "off"}" allows: ${someOf(allowed, 40)}.`;
+  };
+
+  const objection = async ({ toolName, input }: ToolCallEvent, cwd: string): Promise<string | undefined> => {
+    if (!conversation.allows(toolName)) return `${toolName} is outside your role`;
+    const scopeLists = (conversation.limits ?? [])
+      .map((limit) => grantOf(limit, toolName)?.scopes)
+      .filter((scopes) => scopes !== undefined);
+    if (!scopeLists.length) return undefined;
+    const { commandObjection, pathObjection } = await scopeChecks();
+    const { command, path } = input as Record<string, unknown>;
+    if (toolName === "bash") return commandObjection(String(command), scopeLists);
+    root ??= findRoot(cwd);
+    const skills = toolName === "read" ? conversation.listedSkills() : [];
+    return pathObjection(toolName, String(path ?? "."), scopeLists, { cwd, root, skills });
+  };
+
+  pi.on("tool_call", async (event, ctx) => {
+    if (conversation.held) return { block: true, reason: explain(conversation.held) };
+    const what = conversation.limits && (await objection(event, ctx.cwd));
+    return what ? { block: true, reason: refusal(what) } : undefined;
+  });
+
+  // A call of an undeclared tool never reaches `tool_call`. Pi's "not found" would leave the model guessing.
+  pi.on("message_end", ({ message }) => {
+    if (message.role !== "toolResult" || !message.isError || conversation.allows(message.toolName)) return undefined;
+    const [first] = message.content;
+    if (first?.type !== "text" || !first.text.startsWith(`Tool ${message.toolName} `)) return undefined;
+    return {
+      message: { ...message, content: [{ type: "text", text: refusal(`${message.toolName} is outside your role`) }] },
+    };
+  });
+}

@@ -1,0 +1,69 @@
+// What `load_skill` and `list_roles` answer.
+import { readFile } from "node:fs/promises";
+import { type Skill, stripFrontmatter } from "@mariozechner/pi-coding-agent";
+import { type Catalog, type Entry, isOffered } from "../catalog/catalog.ts";
+import { compose, drawTree } from "../prepare/compose.ts";
+import { attempt, nearest, RoleError } from "../role/errors.ts";
+import { oneLine, someOf } from "../role/text.ts";
+import { search } from "../search/rank.ts";
+import { skillFinder } from "../search/skills.ts";
+import { answer } from "./labels.ts";
+
+const MATCHES = 5;
+const ROLES_SHOWN = 30;
+
+export async function loadSkill(query: string, installed: readonly Skill[]): Promise<ReturnType<typeof answer>> {
+  const skills = new Map(
+    installed.filter((skill) => !skill.disableModelInvocation).map((skill) => [skill.name.toLowerCase(), skill]),
+  );
+  const skill = skills.get(query.trim().toLowerCase());
+  if (skill) {
+    const text = stripFrontmatter(await readFile(skill.filePath, "utf8")).trim();
+    return answer(
+      `Skill ${skill.name}. Its folder, for relative paths: ${skill.baseDir}\n\n${text}`,
+      `loaded, ${text.split("\n").length} lines`,
+    );
+  }
+  const misspelt = nearest(query.trim(), skills.keys(), 2).flatMap((name) => skills.get(name) ?? []);
+  const found = [...new Set([...misspelt, ...(await skillFinder(installed).search(query, MATCHES))])].slice(0, MATCHES);
+  if (!found.length) return answer("No skill matches. Try other words.", "no match");
+  const lines = found.map(({ name, description }) => `- ${name}: ${oneLine(description, 240)}`);
+  return answer(
+    `No skill has that name. Load one of these by name:\n${lines.join("\n")}`,
+    `closest: ${someOf(found.map(({ name }) => name))}`,
+  );
+}
+
+export function descriptionOf(entry: Entry): string {
+  const role = entry.load();
+  return role instanceof RoleError ? "(cannot be used)" : (role.description ?? "");
+}
+
+export function listRoles(
+  query: string | undefined,
+  catalog: Catalog,
+  active: string | undefined,
+): ReturnType<typeof answer> {
+  const offered = catalog.entries().filter(isOffered);
+  // The user's own roles first, since only so many fit.
+  const found = query?.trim()
+    ? search(
+        offered.map((entry) => ({ entry, name: entry.name, description: descriptionOf(entry) })),
+        query,
+      ).map(({ entry }) => entry)
+    : offered.toSorted((a, b) => Number(a.source === "shipped") - Number(b.source === "shipped"));
+  const lines = found.slice(0, ROLES_SHOWN).flatMap((entry) => {
+    const parts = attempt(() => compose(entry, catalog));
+    const about = parts instanceof RoleError ? `(cannot be used: ${parts.code})` : oneLine(descriptionOf(entry), 120);
+    const tree = parts instanceof RoleError ? [] : drawTree(parts, 6).map((line) => line.slice(0, 80));
+    return [`${entry.name}${entry.name === active ? " (active)" : ""}${about && `: ${about}`}`, ...tree];
+  });
+  if (found.length > ROLES_SHOWN) lines.push(`${found.length - ROLES_SHOWN} more; narrow them with query.`);
+  return answer(
+    lines.join("\n") || "No role matches.",
+    `${found.length} found: ${someOf(
+      found.map(({ name }) => name),
+      8,
+    )}`,
+  );
+}

@@ -1,0 +1,216 @@
+// The list behind a bare `/role`: a filter with a preview in the terminal, a plain select over RPC, or just the names.
+import type { ExtensionContext, Theme } from "@mariozechner/pi-coding-agent";
+import {
+  type Component,
+  type Focusable,
+  Input,
+  type KeybindingsManager,
+  truncateToWidth,
+  visibleWidth,
+  wrapTextWithAnsi,
+} from "@mariozechner/pi-tui";
+import { type Entry, isOffered } from "../catalog/catalog.ts";
+import { print } from "../host/host.ts";
+import { prepareAgent, toolNames } from "../prepare/prepare.ts";
+import { attempt, RoleError } from "../role/errors.ts";
+import { oneLine, someOf } from "../role/text.ts";
+import { describeCost } from "./cost.ts";
+import { badge, paint } from "./labels.ts";
+import type { MainAgent } from "./main.ts";
+
+interface Choice {
+  name: string;
+  description: string;
+  label: string;
+  /** Name and description in lower case, for the filter. */
+  words: string;
+}
+
+/** A heading, and the text beside it. */
+type Preview = [string, string][];
+
+const ROWS = 9;
+const SIDE_BY_SIDE = 120;
+
+export async function pickRole(
+  { conversation, steering }: MainAgent,
+  ctx: ExtensionContext,
+): Promise<string | undefined> {
+  const context = conversation.context(ctx);
+  const active = conversation.standing.active?.role ?? "off";
+  const off: Choice = { name: "off", description: "No role", label: "○ off", words: "off no role" };
+  const choices = [...context.catalog.entries().filter(isOffered).map(toChoice), off];
+
+  if (!conversation.host.hasTerminal(ctx)) {
+    if (ctx.hasUI)
+      return ctx.ui.select(
+        "Role",
+        choices.map(({ name }) => name),
+      );
+    await print(
+      ctx,
+      choices
+        .map(({ name, description }) => `${name === active ? "*" : " "} ${name}  ${oneLine(description)}`)
+        .join("\n"),
+    );
+    return undefined;
+  }
+
+  const preview = ({ name, description }: Choice): Preview => {
+    if (name === "off") return [["about", "Pi as it is without a role: its own tools, and every skill."]];
+    const agent = attempt(() => prepareAgent({ role: name }, context));
+    if (agent instanceof RoleError) return [["error", oneLine(agent.message, 400)]];
+    const { model, thinking } = steering.effective(agent, true);
+    return [
+      ["about", oneLine(description, 140)],
+      ["parts", agent.parts.length > 1 ? someOf(agent.parts, 8) : ""],
+      ["tools", someOf(toolNames(agent), 10)],
+      [
+        "skills",
+        someOf(
+          agent.skills.map((skill) => skill.name),
+          8,
+        ),
+      ],
+      ["model", [model, thinking].filter(Boolean).join(", thinking ")],
+      ["cost", describeCost(agent, conversation.host.skills())],
+    ];
+  };
+  return ctx.ui.custom<string | undefined>(
+    (_tui, theme, keys, done) => new Picker({ choices, active, preview, theme, keys, done }),
+  );
+}
+
+function toChoice(entry: Entry): Choice {
+  const role = entry.load();
+  const {
+    description = "",
+    glyph,
+    color,
+  } = role instanceof RoleError ? { description: "cannot be used", glyph: "✗", color: "red" } : role;
+  const words = `${entry.name} ${description.slice(0, 500)}`.toLowerCase();
+  return { name: entry.name, description, label: paint(badge(entry.name, glyph), color), words };
+}
+
+interface PickerOptions {
+  choices: Choice[];
+  active: string;
+  preview(choice: Choice): Preview;
+  theme: Theme;
+  keys: KeybindingsManager;
+  done(name: string | undefined): void;
+}
+
+class Picker implements Component, Focusable {
+  readonly #options: PickerOptions;
+  readonly #input = new Input();
+  readonly #previews = new Map<Choice, Preview>();
+  #shown: Choice[];
+  #cursor: number;
+
+  constructor(options: PickerOptions) {
+    this.#options = options;
+    this.#shown = options.choices;
+    this.#cursor = Math.max(
+      0,
+      options.choices.findIndex(({ name }) => name === options.active && name !== "off"),
+    );
+  }
+
+  // Passed on so that an input method's window opens at the filter's cursor.
+  get focused(): boolean {
+    return this.#input.focused;
+  }
+
+  set focused(focused: boolean) {
+    this.#input.focused = focused;
+  }
+
+  invalidate(): void {}
+
+  handleInput(data: string): void {
+    const { keys, done } = this.#options;
+    const count = this.#shown.length || 1;
+    if (keys.matches(data, "tui.select.cancel")) done(undefined);
+    else if (keys.matches(data, "tui.select.confirm")) this.#shown.length && done(this.#shown[this.#cursor]?.name);
+    else if (keys.matches(data, "tui.select.up")) this.#cursor = (this.#cursor + count - 1) % count;
+    else if (keys.matches(data, "tui.select.down")) this.#cursor = (this.#cursor + 1) % count;
+    else if (keys.matches(data, "tui.select.pageUp")) this.#cursor = Math.max(0, this.#cursor - ROWS);
+    else if (keys.matches(data, "tui.select.pageDown")) this.#cursor = Math.min(count - 1, this.#cursor + ROWS);
+    else {
+      const before = this.#input.getValue();
+      this.#input.handleInput(data);
+      if (this.#input.getValue() !== before) this.#filter(this.#input.getValue().trim().toLowerCase());
+    }
+  }
+
+  /** Roles with every typed word: the exact name first, then names that start with it or hold it. */
+  #filter(typed: string): void {
+    const words = typed.split(/\s+/);
+    const ranks: Choice[][] = [[], [], [], []];
+    for (const choice of this.#options.choices) {
+      if (!words.every((word) => choice.words.includes(word))) continue;
+      const name = choice.name.toLowerCase();
+      ranks[name === typed ? 0 : name.startsWith(typed) ? 1 : name.includes(typed) ? 2 : 3]?.push(choice);
+    }
+    this.#shown = ranks.flat();
+    this.#cursor = 0;
+  }
+
+  render(width: number): string[] {
+    const { theme, choices } = this.#options;
+    const rule = theme.fg("border", "─".repeat(width));
+    const half = Math.floor(width / 2);
+    const list = this.#list(width < SIDE_BY_SIDE ? width : half);
+    const body =
+      width < SIDE_BY_SIDE
+        ? [...list, "", ...this.#preview(width, 7)]
+        : this.#preview(width - half - 2, ROWS).map(
+            (line, row) => `${pad(list[row] ?? "", half)} ${theme.fg("borderMuted", "│")}${line}`,
+          );
+    const title = ` ${theme.bold("Role")}  ${theme.fg("dim", `${this.#shown.length} of ${choices.length} · type to filter · ↑↓ move · enter choose · esc cancel`)}`;
+    return [rule, title, ...this.#input.render(width), ...body, rule].map((line) => truncateToWidth(line, width, "…"));
+  }
+
+  /** Always the same number of lines, so that the screen does not jump while the user types. */
+  #list(width: number): string[] {
+    const { theme, active, choices } = this.#options;
+    const first = Math.max(0, Math.min(this.#cursor - Math.floor(ROWS / 2), this.#shown.length - ROWS));
+    const visible = this.#shown.slice(first, first + ROWS);
+    const nameWidth = Math.min(
+      Math.floor(width / 2),
+      Math.max(16, ...visible.map(({ label }) => visibleWidth(label) + 2)),
+    );
+    const lines = visible.map(({ name, label, description }, row) => {
+      const here = first + row === this.#cursor;
+      const named = pad(`${here ? theme.bold(label) : label}${name === active ? " ✓" : ""}`, nameWidth);
+      return `${here ? theme.fg("accent", "→") : " "} ${named} ${theme.fg(here ? "text" : "muted", oneLine(description))}`;
+    });
+    if (!lines.length) lines.push(theme.fg("muted", "  No role matches."));
+    return Array.from({ length: Math.min(ROWS, choices.length) }, (_, row) => lines[row] ?? "");
+  }
+
+  #preview(width: number, height: number): string[] {
+    const { theme, preview } = this.#options;
+    const choice = this.#shown[this.#cursor];
+    const rows = choice ? (this.#previews.get(choice) ?? preview(choice)) : [];
+    if (choice) this.#previews.set(choice, rows);
+    const filled = rows.filter(([, text]) => text);
+    let spare = height - filled.length;
+    const lines = filled.flatMap(([heading, text]) => {
+      const wrapped = wrapTextWithAnsi(oneLine(text, 400), Math.max(10, width - 9));
+      const kept = wrapped.splice(0, spare + 1);
+      spare -= kept.length - 1;
+      if (wrapped.length) kept.push(`${kept.pop()} ${wrapped.join(" ")}`);
+      return kept.map(
+        (line, index) => ` ${theme.fg(heading === "error" ? "error" : "dim", (index ? "" : heading).padEnd(7))}${line}`,
+      );
+    });
+    return Array.from({ length: height }, (_, row) => lines[row] ?? "");
+  }
+}
+
+function pad(text: string, width: number): string {
+  const cut = truncateToWidth(text, width, "…");
+  return cut + " ".repeat(Math.max(0, width - visibleWidth(cut)));
+}

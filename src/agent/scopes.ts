@@ -1,0 +1,125 @@
+// Judges one call against path scopes or command scopes. Each function gives its objection, or nothing.
+import { statSync } from "node:fs";
+import { basename, relative, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { type Command, parse, type Redirection, type Statement, type Word, type WordPart } from "unbash";
+import { realPath, resolveFrom } from "../catalog/project.ts";
+import { matches } from "../role/patterns.ts";
+import { oneLine } from "../role/text.ts";
+
+/** One list for each limit in force. A call must fit some scope of every list. */
+type ScopeLists = readonly (readonly string[])[];
+
+interface Places {
+  cwd: string;
+  root: string;
+  /** Skills that may be read wherever they are. */
+  skills: readonly { filePath: string; baseDir: string }[];
+}
+
+export function pathObjection(
+  tool: string,
+  path: string,
+  lists: ScopeLists,
+  { cwd, root, skills }: Places,
+): string | undefined {
+  // The hosts differ in which of these they take the path to mean, so all of them must pass.
+  const spellings = new Set([
+    path,
+    path.replace(/^@/, ""),
+    path.replace(/[\u00a0\u2000-\u200a\u202f\u205f\u3000]/g, " "),
+  ]);
+  const fits = (spelling: string): boolean => {
+    const written = resolveFrom(cwd, spelling.startsWith("file://") ? fileURLToPath(spelling) : spelling);
+    const real = realPath(written);
+    const searches = ["grep", "find", "ls"].includes(tool);
+    return (
+      lists.every((scopes) => scopes.some((scope) => inScope(real, scope, root, searches))) ||
+      skills.some((skill) => inSkill(written, real, skill))
+    );
+  };
+  try {
+    return [...spellings].every(fits) ? undefined : `${oneLine(path)} is outside the paths that you may ${tool}`;
+  } catch {
+    return `cannot tell where ${oneLine(path)} leads`;
+  }
+}
+
+function inScope(real: string, scope: string, root: string, searches: boolean): boolean {
+  const absolute = /^[~/]/.test(scope);
+  const path = (absolute ? real : relative(realPath(root), real)).split(sep).join("/");
+  const pattern = absolute ? resolveFrom("/", scope) : scope;
+  // A search of a folder reaches everything in it, so the scope must cover names that nobody would list.
+  const covers = () =>
+    ["\u0001", "\u0001/\u0001"].every((below) => matches(pattern, path ? `${path}/${below}` : below));
+  if (!searches) return matches(pattern, path);
+  return covers() || (matches(pattern, path) && !statSync(real, { throwIfNoEntry: false })?.isDirectory());
+}
+
+function inSkill(written: string, real: string, { filePath, baseDir }: Places["skills"][number]): boolean {
+  // A skill that is a single file shares its folder with the skills that the role hides.
+  if (basename(filePath) !== "SKILL.md") return written === filePath;
+  return written.startsWith(baseDir + sep) && real.startsWith(realPath(baseDir) + sep);
+}
+
+export function commandObjection(line: string, lists: ScopeLists): string | undefined {
+  const commands = wordsOf(line);
+  if (typeof commands === "string") return `${commands} cannot be checked against your scopes; use plain commands`;
+  const outside = commands.find((words) => !lists.every((scopes) => scopes.some((scope) => fitsScope(words, scope))));
+  return outside && `\`${oneLine(outside.map((word) => word.text).join(" "))}\` is not a command that you may run`;
+}
+
+function fitsScope(words: readonly Word[], scope: string): boolean {
+  const parsed = wordsOf(scope);
+  const [wanted, second] = typeof parsed === "string" ? [] : parsed;
+  if (!wanted || second) return false;
+  const open = wanted.at(-1)?.text === "*";
+  const fixed = open ? wanted.slice(0, -1) : wanted;
+  // The shell would expand a glob that the scope has in quotes.
+  const same = (word: Word, other: Word | undefined) => word.value === other?.value && hasGlob(word) === hasGlob(other);
+  return (open || words.length === fixed.length) && fixed.every((word, index) => same(word, words[index]));
+}
+
+const hasGlob = (word: Word): boolean => Boolean(word.parts?.some((part) => part.type === "Glob"));
+
+/** The words of each command in `line`, or the name of the first thing in it that cannot be judged. */
+function wordsOf(line: string): Word[][] | string {
+  const script = parse(line);
+  if (script.errors?.length) return "a line that is not valid shell";
+  const commands: Word[][] = [];
+  const nodes: Statement["command"][] = script.commands.map((statement) => statement.command);
+  for (const node of nodes) {
+    if (node.type === "AndOr" || node.type === "Pipeline") {
+      for (const inner of node.commands) nodes.push(inner);
+      continue;
+    }
+    const words = node.type === "Command" ? plainWords(node) : "a loop, condition, function or subshell";
+    if (typeof words === "string") return words;
+    commands.push(words);
+  }
+  return commands;
+}
+
+function plainWords({ name, prefix, args, redirects }: Command): Word[] | string {
+  const words = args.filter((arg) => arg.type === "Word");
+  if (prefix.some((item) => item.type === "Assignment") || words.length < args.length) return "setting a variable";
+  // `git diff --output=file` is a redirection by another name.
+  const writes = name?.value === "git" && words.some(({ value }) => /^--output(=|$)/.test(value));
+  if (!name || writes || !redirects.every(isHarmless)) return "a redirection";
+  return [name, ...words].every(isLiteral) ? [name, ...words] : "a substitution or expansion";
+}
+
+/** Joining streams, as in `2>&1`, and discarding one. */
+function isHarmless(redirect: Redirection): boolean {
+  if (redirect.type !== "Redirect" || redirect.descriptor?.type === "FileDescriptorVariable") return false;
+  const target = redirect.target?.text ?? "";
+  return target === "/dev/null" || (redirect.operator === ">&" && /^[12]$/.test(target));
+}
+
+function isLiteral({ parts = [] }: { parts?: readonly WordPart[] }): boolean {
+  return parts.every(
+    (part) =>
+      ["Literal", "SingleQuoted"].includes(part.type) ||
+      ((part.type === "DoubleQuoted" || part.type === "Glob") && isLiteral(part)),
+  );
+}

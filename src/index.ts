@@ -1,0 +1,24 @@
+import type { ExtensionAPI } from "@mariozechner/pi-coding-agent";
+import { registerRoleCommand } from "./agent/command.ts";
+import { Conversation } from "./agent/conversation.ts";
+import { guardTools } from "./agent/guard.ts";
+import { followConversation } from "./agent/lifecycle.ts";
+import { MainAgent } from "./agent/main.ts";
+import { registerLookupTools, registerSwitchTool } from "./agent/tools.ts";
+import { claim } from "./host/host.ts";
+import { markSpawnedChildren } from "./host/nesting.ts";
+
+export default function piRoles(pi: ExtensionAPI): void {
+  if (!claim(pi)) return;
+  const conversation = new Conversation(pi);
+  const main = new MainAgent(conversation);
+
+  conversation.host.registerTrustFlags();
+  followConversation(main);
+  guardTools(conversation);
+  markSpawnedChildren(pi);
+
+  registerRoleCommand(main);
+  registerSwitchTool(main);
+  registerLookupTools(conversation);
+}
