@@ -1,0 +1,75 @@
+// An OpenAI-compatible model on loopback whose replies come from a function. The demo, tests and benchmarks share it.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+
+const textOf = (content) =>
+  Array.isArray(content) ? content.map((part) => part.text ?? "").join("") : (content ?? "");
+
+/** What a request tells the model, with later system messages applied to the first. */
+export function readRequest(body) {
+  const messages = body.messages.map((message) => ({ ...message, text: textOf(message.content) }));
+  const [first, ...updates] = messages
+    .filter(({ role }) => role === "system" || role === "developer")
+    .map(({ text }) => text);
+  let system = first ?? "";
+  for (const change of updates.flatMap((text) => text.split(/\n\n(?=(?:Updated|Removed) system prompt section ")/))) {
+    const [, name, text = ""] = /^\w+ system prompt section "(\w+)"(?::\n\n([\s\S]*))?/.exec(change) ?? [];
+    const section = new RegExp(`<${name}>\n[\\s\\S]*\n</${name}>`);
+    system = section.test(system) ? system.replace(section, () => text) : `${system}\n\n${text}`;
+  }
+  const all = (pattern) => Array.from(system.matchAll(pattern), (match) => match[1]);
+  return {
+    body,
+    messages,
+    system,
+    model: body.model,
+    roles: all(/<role name="([^"]*)">/g),
+    skills: all(/<skill>\s*<name>(.*)<\/name>/g),
+    tools: (body.tools ?? []).map((tool) => tool.function.name),
+    prompts: messages.filter(({ role }) => role === "user").map(({ text }) => text),
+    results: messages.filter(({ role }) => role === "tool").map(({ text }) => text),
+  };
+}
+
+/** `reply` gives text, `{calls: [[tool, arguments], …], tokens}`, or `{status, error}`. */
+export async function serveModel(reply) {
+  let calls = 0;
+  const server = createServer(async (request, response) => {
+    const at = performance.now();
+    const body = await json(request).catch(() => undefined);
+    if (!body) return void response.end();
+    const given = await reply({ ...readRequest(body), at });
+    const answer = typeof given === "string" ? { text: given } : given;
+    if (answer.error)
+      return void response.writeHead(answer.status).end(JSON.stringify({ error: { message: answer.error } }));
+
+    const tool_calls = answer.calls?.map(([name, input], index) => ({
+      index,
+      id: `call_${++calls}`,
+      type: "function",
+      function: { name, arguments: JSON.stringify(input) },
+    }));
+    const usage = { prompt_tokens: answer.tokens ?? 10, completion_tokens: 1 };
+    const chunks = [
+      { choices: [{ index: 0, delta: { role: "assistant", content: answer.text, tool_calls } }] },
+      { choices: [{ index: 0, delta: {}, finish_reason: tool_calls ? "tool_calls" : "stop" }], usage },
+    ];
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    response.end(`${chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("")}data: [DONE]\n\n`);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  return {
+    /** An entry for `providers` in Pi's models.json. */
+    provider: (models) => ({
+      api: "openai-completions",
+      baseUrl: `http://127.0.0.1:${server.address().port}/v1`,
+      apiKey: "none",
+      models,
+    }),
+    close() {
+      server.close();
+      server.closeAllConnections();
+    },
+  };
+}
