@@ -5,6 +5,9 @@ import { guardTools } from "./agent/guard.ts";
 import { followConversation } from "./agent/lifecycle.ts";
 import { MainAgent } from "./agent/main.ts";
 import { registerLookupTools, registerSwitchTool } from "./agent/tools.ts";
+import { registerDispatch } from "./dispatch/delegate.ts";
+import { servePreparations } from "./dispatch/events.ts";
+import { bridgeWorkflows } from "./dispatch/workflows.ts";
 import { claim } from "./host/host.ts";
 import { markSpawnedChildren } from "./host/nesting.ts";
 
@@ -21,4 +24,8 @@ export default function piRoles(pi: ExtensionAPI): void {
   registerRoleCommand(main);
   registerSwitchTool(main);
   registerLookupTools(conversation);
+
+  registerDispatch(conversation);
+  servePreparations(conversation);
+  bridgeWorkflows(conversation, import.meta.url);
 }

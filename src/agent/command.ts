@@ -1,8 +1,10 @@
 // `/role`: choose a role by name, or from a list.
+
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { isOffered } from "../catalog/catalog.ts";
 import { tell } from "../host/host.ts";
 import { attempt, explain, RoleError } from "../role/errors.ts";
+import { lazily } from "../role/lazy.ts";
 import { oneLine } from "../role/text.ts";
 import type { Conversation } from "./conversation.ts";
 import type { MainAgent } from "./main.ts";
@@ -42,7 +44,7 @@ export function registerRoleCommand(main: MainAgent): void {
     async handler(argument, ctx) {
       try {
         conversation.host.learnFrom(ctx);
-        const name = argument.trim() || (await (await import("./picker.ts")).pickRole(main, ctx));
+        const name = argument.trim() || (await (await lazily(() => import("./picker.ts"))).pickRole(main, ctx));
         if (!name) return;
         await main.choose(ctx, name);
         if (ctx.hasUI) tell(ctx, describeStanding(conversation));

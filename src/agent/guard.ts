@@ -5,11 +5,11 @@ import { findRoot } from "../catalog/project.ts";
 import { grantOf } from "../prepare/limits.ts";
 import { toolNames, workingTools } from "../prepare/prepare.ts";
 import { explain } from "../role/errors.ts";
-import { once } from "../role/libraries.ts";
+import { lazily, once } from "../role/lazy.ts";
 import { someOf } from "../role/text.ts";
 import type { Conversation } from "./conversation.ts";
 
-const scopeChecks = once(() => import("./scopes.ts"));
+const scopeChecks = once(() => lazily(() => import("./scopes.ts")));
 
 export function guardTools(conversation: Conversation): void {
   const { pi } = conversation;

@@ -1,7 +1,9 @@
 // The model's three tools. Their declarations are in every request, so each word in them is paid for again and again.
+
 import { Type } from "@sinclair/typebox";
 import { toolNames, workingTools } from "../prepare/prepare.ts";
 import { explain } from "../role/errors.ts";
+import { lazily } from "../role/lazy.ts";
 import { someOf } from "../role/text.ts";
 import type { Conversation } from "./conversation.ts";
 import { answer, compactly } from "./labels.ts";
@@ -23,7 +25,9 @@ export function registerLookupTools(conversation: Conversation): void {
     parameters: Type.Object({ skill: Type.String() }),
     ...compactly("skill", "skill"),
     execute: (_id, { skill }) =>
-      withCode(async () => (await import("./lookup.ts")).loadSkill(skill, conversation.root.host.skills())),
+      withCode(async () =>
+        (await lazily(() => import("./lookup.ts"))).loadSkill(skill, conversation.root.host.skills()),
+      ),
   });
   conversation.pi.registerTool({
     name: "list_roles",
@@ -32,7 +36,7 @@ export function registerLookupTools(conversation: Conversation): void {
     ...compactly("roles", "query"),
     execute: (_id, { query }, _signal, _onUpdate, ctx) =>
       withCode(async () =>
-        (await import("./lookup.ts")).listRoles(
+        (await lazily(() => import("./lookup.ts"))).listRoles(
           query,
           conversation.loadCatalog(ctx),
           conversation.standing.active?.role,

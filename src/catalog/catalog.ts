@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { attempt, didYouMean, LIMITS, nearest, type Place, type Problem, RoleError, warning } from "../role/errors.ts";
-import { once } from "../role/libraries.ts";
+import { once } from "../role/lazy.ts";
 import { parseFields } from "../role/parse.ts";
 import type { Role, RoleFields } from "../role/schema.ts";
 import type { Workspace } from "./project.ts";

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readDocument } from "../role/header.ts";
-import { once } from "../role/libraries.ts";
+import { once } from "../role/lazy.ts";
 import { checkPatterns, matches } from "../role/patterns.ts";
 import { itemsOf } from "../role/selectors.ts";
 import { readText } from "../role/text.ts";

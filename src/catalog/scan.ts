@@ -4,7 +4,7 @@ import { basename, dirname, join, sep } from "node:path";
 import { FOLDER_FORMATS, type FolderFormat } from "../role/dialects.ts";
 import { attempt, LIMITS, messageOf, RoleError } from "../role/errors.ts";
 import { declaredName } from "../role/header.ts";
-import { once } from "../role/libraries.ts";
+import { once } from "../role/lazy.ts";
 import { parseRole } from "../role/parse.ts";
 import type { Role } from "../role/schema.ts";
 import { oneLine, parseJson, readText } from "../role/text.ts";

@@ -26,6 +26,12 @@ function legacyFlags(argv: string[]): Flags {
     noContextFiles: has("--no-context-files", "-nc"),
     systemPrompt: values("--system-prompt").at(-1),
     appendSystemPrompt: has("--append-system-prompt") ? values("--append-system-prompt") : undefined,
+    unknownFlags: new Map(
+      argv.flatMap((word, index): [string, string | boolean][] => {
+        const [, name, value] = /^--([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
+        return name ? [[name, value ?? /^[^-@].*/s.exec(argv[index + 1] ?? "")?.[0] ?? true]] : [];
+      }),
+    ),
     projectTrustOverride: has("--no-approve") ? false : has("--approve") || undefined,
   };
 }

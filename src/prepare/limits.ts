@@ -28,9 +28,11 @@ export interface Ceiling {
   role?: string;
   limits: Limit[];
   allowedRoles?: Selector[];
+  /** Whether the role itself holds tools back, beyond what Pi has off. */
+  narrows: boolean;
 }
 
-const GATEWAYS = ["codemode", "tool_search"];
+export const GATEWAYS = ["codemode", "tool_search"];
 
 export function grantOf(limit: Limit, tool: string): Grant | undefined {
   const name = tool.toLowerCase();
@@ -98,6 +100,7 @@ export function ceilingOf(
     role: agent?.role,
     limits: off.length ? [...limits, selectorsFor(false, off, agent?.role ?? "Pi")] : limits,
     allowedRoles: agent?.allowedRoles,
+    narrows: narrows(limits),
   };
 }
 

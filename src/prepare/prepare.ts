@@ -76,6 +76,7 @@ export interface PreparedAgent
   cut: string[];
   /** Paths of the extensions that a subagent loads. */
   extensions?: string[];
+  extensionSelectors: Selector[];
   reflexes: Reflex[];
   /** The project's trust, if the project had a hand in this role. */
   projectTrust?: Trust;
@@ -154,6 +155,7 @@ export function prepareEntry(entry: Entry, options: Omit<AgentOptions, "role">, 
     extensions: context.extensions
       ?.filter((extension) => selects(extensions, ...extension.names))
       .map(({ path }) => path),
+    extensionSelectors: extensions,
     systemPromptMode: parts.at(-1)?.systemPromptMode,
     reflexes: joined(parts, (part) => part.reflexes) ?? [],
     projectTrust: fromProject || usesProjectNote ? catalog.workspace.trust : undefined,

@@ -18,6 +18,7 @@ const Preparation = Type.Object({
   tools: Type.Array(Type.Object({ name: Text })),
   limits: Type.Array(Selectors, { minItems: 1 }),
   cut: Texts,
+  extensionSelectors: Selectors,
   reflexes: Type.Array(Type.Object({ say: Text })),
   warnings: Type.Array(Type.Object({ message: Text })),
 });

@@ -1,5 +1,5 @@
 // The one error type, the limits that raise it, and the suggestions that go into its messages.
-import { editDistance } from "./libraries.ts";
+import { editDistance } from "./lazy.ts";
 
 export type ErrorCode =
   | "UNKNOWN_ROLE"

@@ -2,7 +2,7 @@
 // read, and refuses a header in which a restriction could otherwise go missing.
 import { isKnownKey, isRestriction, plainKey, refuseTypo } from "./dialects.ts";
 import { LIMITS, type Place, RoleError } from "./errors.ts";
-import { grayMatter } from "./libraries.ts";
+import { grayMatter } from "./lazy.ts";
 import { splitList, unquote } from "./selectors.ts";
 import { isRecord, lineAt } from "./text.ts";
 

@@ -1,6 +1,6 @@
 // Our use of minimatch: one set of options, and a bound on what braces may expand to.
 import { LIMITS, type Place, RoleError } from "./errors.ts";
-import { minimatch } from "./libraries.ts";
+import { minimatch } from "./lazy.ts";
 
 // `!` belongs to selectors, `#` starts no comment, and extglobs can take exponential time.
 const OPTIONS = { dot: true, nonegate: true, nocomment: true, noext: true };

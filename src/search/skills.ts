@@ -1,7 +1,7 @@
 // Finds skills for a query, and decides whether a prompt fits any well enough for a hint.
 import { setImmediate } from "node:timers/promises";
 import { attempt, RoleError } from "../role/errors.ts";
-import { once } from "../role/libraries.ts";
+import { once } from "../role/lazy.ts";
 import { readText } from "../role/text.ts";
 import { BM25, type Described, queryTerms, rank, summaryOf, TextIndex } from "./rank.ts";
 import { termsOf } from "./words.ts";

@@ -76,7 +76,7 @@ export async function connect(pi, args) {
   child.stderr.on("data", (chunk) => {
     stderr += chunk;
   });
-  const timer = setTimeout(() => child.kill("SIGKILL"), 240_000);
+  const timer = setTimeout(() => child.kill("SIGKILL"), 120_000);
   child.on("exit", () => {
     clearTimeout(timer);
     for (const { reject } of waiting) reject(new Error(`Pi exited: ${stderr}`));

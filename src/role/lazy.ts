@@ -1,5 +1,4 @@
-// Libraries that synchronous code needs only sometimes. Each costs milliseconds to load, which a start-up
-// without a role should not pay.
+// Loading on first use. A library or a file of ours costs up to milliseconds, which start-up should not pay.
 import { createRequire } from "node:module";
 import type levenshtein from "damerau-levenshtein";
 import type matter from "gray-matter";
@@ -13,6 +12,15 @@ export function once<T>(make: () => T): () => T {
     made ??= { value: make() };
     return made.value;
   };
+}
+
+let loading: Promise<unknown> = Promise.resolve();
+
+/** Every `import()` goes through this. Pi's loader hands out a half-run module while another import is under way. */
+export function lazily<T>(importModule: () => Promise<T>): Promise<T> {
+  const module = loading.then(importModule);
+  loading = module.catch(() => {});
+  return module;
 }
 
 export const grayMatter = once<typeof matter>(() => load("gray-matter"));

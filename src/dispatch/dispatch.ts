@@ -1,0 +1,105 @@
+// One dispatch from start to end, for `delegate` and `run` alike: queueing, the operator's gate, and what to report.
+
+import { mkdtempSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { ExtensionContext, SessionManager } from "@mariozechner/pi-coding-agent";
+import pLimit, { type LimitFunction } from "p-limit";
+import type { Conversation } from "../agent/conversation.ts";
+import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
+import { formatProblem } from "../role/errors.ts";
+import { lazily } from "../role/lazy.ts";
+import { oneLine, printable, someOf } from "../role/text.ts";
+import type { Outcome } from "./named.ts";
+import { type Caller, prepareSubagent } from "./preparation.ts";
+import { runSubagent, type Task } from "./subagent.ts";
+
+const AT_ONCE = 8;
+const LONGEST_ANSWER = 24_000;
+
+export interface Job extends Pick<Task, "equip" | "onProgress" | "onUsage"> {
+  options: AgentOptions;
+  task: string;
+  /** `conversation` is the id of the conversation that owns it; without one it is the project's. */
+  handle?: { name: string; conversation?: string; requestId?: string };
+  /** Asks for the user's review even if the role does not. Nothing turns a role's own gate off. */
+  gate?: boolean;
+}
+
+const queues = new WeakMap<Conversation, Record<"children" | "dialogs", LimitFunction>>();
+
+export async function dispatch(caller: Caller, job: Job): Promise<Outcome & { notes: string[] }> {
+  const { conversation, ctx, signal } = caller;
+  const queue = queues.get(conversation) ?? { children: pLimit(AT_ONCE), dialogs: pLimit(1) };
+  queues.set(conversation, queue);
+
+  const isGated = (agent: PreparedAgent) => job.gate || agent.gate === "operator";
+  let accepted = false;
+  const run = (agent: PreparedAgent, text: string, transcript?: SessionManager): Promise<string> => {
+    const review = async (answer: string) => {
+      const verdict = await queue.dialogs(() => askOperator(ctx, agent.role, answer, signal));
+      accepted = verdict === true;
+      return typeof verdict === "string" ? verdict : undefined;
+    };
+    if (queue.children.activeCount >= AT_ONCE) job.onProgress?.("queued");
+    return queue.children(() => {
+      job.onProgress?.("working");
+      return runSubagent(
+        caller,
+        agent,
+        { ...job, text, review: isGated(agent) && ctx.hasUI ? review : undefined },
+        transcript,
+      );
+    });
+  };
+
+  let outcome: Outcome;
+  if (job.handle) {
+    const [{ Handle }, { runNamed }] = [
+      await lazily(() => import("./handles.ts")),
+      await lazily(() => import("./named.ts")),
+    ];
+    const { name, conversation: owner, requestId } = job.handle;
+    const handle = new Handle(conversation.root.host.workspace(ctx), name, owner);
+    outcome = await runNamed(caller, { handle, options: job.options, task: job.task, requestId, run });
+  } else {
+    const agent = await prepareSubagent(caller, job.options);
+    outcome = { agent, text: await run(agent, job.task), replayed: false };
+  }
+  const verdict = accepted ? "The user accepted this answer." : "Unreviewed: the user has not accepted this answer.";
+  return { ...outcome, notes: [...notesOn(outcome.agent), ...(isGated(outcome.agent) ? [verdict] : [])] };
+}
+
+export function notesOn({ role, cut, warnings }: PreparedAgent): string[] {
+  const above = cut.length ? [`"${role}" ran without ${someOf(cut)}: that is above what the user chose.`] : [];
+  return [...above, ...warnings.slice(0, 3).map(formatProblem)];
+}
+
+/** `true` to accept, a remark to send the answer back, or nothing if the user leaves the question. */
+async function askOperator(
+  ctx: ExtensionContext,
+  role: string,
+  answer: string,
+  signal?: AbortSignal,
+): Promise<true | string | undefined> {
+  // The dialog does not scroll, so the answer goes above it.
+  ctx.ui.notify(printable(answer), "info");
+  for (;;) {
+    const choice = await ctx.ui.select(
+      `Review the answer of ${oneLine(role, 60)}`,
+      ["Accept", "Send back with a remark"],
+      { signal },
+    );
+    if (choice === undefined || choice === "Accept") return choice && true;
+    const remark = await ctx.ui.input("What should change?", undefined, { signal });
+    if (remark?.trim()) return remark;
+  }
+}
+
+/** An answer that fits in the parent's context, with the way to the rest. */
+export function shorten(text: string): string {
+  if (text.length <= LONGEST_ANSWER) return text;
+  const path = join(mkdtempSync(join(tmpdir(), "pi-roles-")), "answer.md");
+  writeFileSync(path, text, { mode: 0o600 });
+  return `${text.slice(0, LONGEST_ANSWER).replace(/[\ud800-\udbff]$/, "")}\n\n[Cut at ${LONGEST_ANSWER} of ${text.length} characters. The whole answer is in ${path}]`;
+}

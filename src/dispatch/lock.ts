@@ -1,0 +1,56 @@
+// A lock between processes that is taken over only from a process that is gone. The usual libraries take over on
+// a timer, which would put two agents in one conversation after a laptop has slept.
+//
+// The lock is a folder with one file, named for its owner. Renaming a folder onto it succeeds only while it is
+// absent or empty, and a dead owner's file has a name of its own, so no two contenders can both win.
+import { randomUUID } from "node:crypto";
+import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { hostname, uptime } from "node:os";
+import { join } from "node:path";
+
+const MACHINE = encodeURIComponent(hostname());
+
+/** Gives a function that releases the lock, or else who holds it. The caller keeps its own process from asking twice. */
+export function tryLock(path: string): (() => void) | string {
+  const owner = `${process.pid}@${MACHINE}@${randomUUID()}`;
+  const claim = `${path}.${randomUUID()}`;
+  mkdirSync(claim, { mode: 0o700 });
+  try {
+    writeFileSync(join(claim, owner), "", { mode: 0o600 });
+    for (;;) {
+      if (tolerating(["ENOTEMPTY", "EEXIST"], () => renameSync(claim, path)) !== null) return () => evict(path, owner);
+      const [holder] = tolerating(["ENOENT"], () => readdirSync(path)) ?? [];
+      if (holder && isAlive(path, holder)) return `process ${holder.split("@").slice(0, 2).join(" on ")}`;
+      if (holder) evict(path, holder);
+    }
+  } finally {
+    rmSync(claim, { recursive: true, force: true });
+  }
+}
+
+function evict(path: string, owner: string): void {
+  rmSync(join(path, owner), { force: true });
+  tolerating(["ENOTEMPTY", "EEXIST", "ENOENT"], () => rmdirSync(path));
+}
+
+function isAlive(path: string, owner: string): boolean {
+  const [pid, machine] = owner.split("@");
+  if (machine !== MACHINE) return true;
+  // Process ids are used again: after a restart of the machine, and by us in a new container.
+  const since = statSync(join(path, owner), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (Number(pid) === process.pid || since < Date.now() - (uptime() + 60) * 1000) return false;
+  try {
+    return process.kill(Number(pid), 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}
+
+function tolerating<T>(codes: string[], job: () => T): T | null {
+  try {
+    return job();
+  } catch (error) {
+    if (codes.includes((error as NodeJS.ErrnoException).code ?? "")) return null;
+    throw error;
+  }
+}

@@ -1,0 +1,151 @@
+// The bridge to pi-subagents: a prepared role is registered with it as a runtime agent, and the call is pointed there.
+import { realpathSync } from "node:fs";
+import { isAbsolute } from "node:path";
+import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { Conversation } from "../agent/conversation.ts";
+import { type Catalog, isOffered } from "../catalog/catalog.ts";
+import { grantOf } from "../prepare/limits.ts";
+import type { PreparedAgent } from "../prepare/prepare.ts";
+import { RoleError } from "../role/errors.ts";
+import { isRecord, oneLine, someOf } from "../role/text.ts";
+import { BUILT_IN_TOOLS } from "../role/tools.ts";
+import { notesOn } from "./dispatch.ts";
+import { portableTools } from "./foreign.ts";
+import { callerIn, prepareSubagent } from "./preparation.ts";
+
+type Call = Record<string, unknown>;
+type Registration = { ok: true; registration: { dispose(): void } } | { ok: false; error: Error | string };
+
+/** What a limited role may still ask for. The rest can write files, run commands or start other agents. */
+const HARMLESS = {
+  actions: ["list", "get", "models", "children.list", "guide", "status", "interrupt", "stop", "dismiss", "doctor"],
+  arguments: ["agent", "role", "task", "async", "model", "options"],
+  options: [
+    "role",
+    "context",
+    "timeoutMs",
+    "toolTimeoutMs",
+    "toolBudget",
+    "usageBudget",
+    "maxOutput",
+    "outputSchema",
+    "includeProgress",
+  ],
+};
+
+/** Gives a function that takes over a `subagent` call if it can, and says whether the call is now safe to run. */
+export function bridgeSubagents(
+  conversation: Conversation,
+): (call: Call, id: string, ctx: ExtensionContext) => Promise<boolean> {
+  const { pi } = conversation;
+  const registered = new Map<string, () => void>();
+  const notes = new Map<string, string[]>();
+  const release = () => {
+    for (const dispose of registered.values()) dispose();
+    registered.clear();
+  };
+  pi.on("agent_end", release);
+  pi.on("session_shutdown", release);
+  pi.on("tool_result", ({ toolCallId, content }) => {
+    const lines = notes.get(toolCallId) ?? [];
+    notes.delete(toolCallId);
+    return lines.length
+      ? { content: [...content, { type: "text", text: lines.map((line) => `\n[${line}]`).join("") }] }
+      : undefined;
+  });
+
+  return async (call, id, ctx) => {
+    if (call.action) return HARMLESS.actions.includes(String(call.action));
+    const caller = callerIn(conversation, ctx, ctx.signal);
+    const limited = caller.ceilings.some(({ narrows }) => narrows);
+    const options = isRecord(call.options) ? call.options : {};
+    const asked = call.role ?? options.role;
+    const role = asked === undefined ? roleBehind(call.agent, conversation.loadCatalog(ctx), limited) : String(asked);
+    if (role === undefined) return false;
+
+    const others = (given: Call, harmless: string[]) =>
+      Object.keys(given).filter((key) => given[key] && !harmless.includes(key));
+    const risky = [...others(call, HARMLESS.arguments), ...others(options, HARMLESS.options)];
+    if (limited && risky.length)
+      throw new RoleError("NOT_ALLOWED", `your role's limits cannot be kept with ${risky.join(", ")}. Leave that out.`);
+    if (options.context === "fork")
+      throw new RoleError(
+        "NOT_ALLOWED",
+        "a forked child keeps its parent's prompt and tools, not the role's. Use context \"fresh\".",
+      );
+
+    const agent = await prepareSubagent(caller, { role });
+    const { definition, lost } = define(agent, conversation);
+    // Our roles are file agents to pi-subagents too, and a runtime agent of the same name would break its every call.
+    const name = `role.${agent.role.replace(/[^\p{L}\p{N}_.-]/gu, "-")}`;
+    registered.get(name)?.();
+    const request: { version: 1; name: string; definition: Call; result?: Registration } = {
+      version: 1,
+      name,
+      definition,
+    };
+    pi.events.emit("pi-subagents:runtime-agent-register:v1", request);
+    // Pi's example extension has a tool of the same name, and does not answer.
+    if (!request.result && asked === undefined) return false;
+    if (!request.result) throw new RoleError("NOT_ALLOWED", "this subagent tool cannot run roles. Use delegate.");
+    if (!request.result.ok)
+      throw new RoleError("INVALID_ROLE", `pi-subagents refused "${agent.role}": ${request.result.error}`);
+    const { registration } = request.result;
+    registered.set(name, () => registration.dispose());
+
+    const { role: _role, ...rest } = options;
+    delete call.role;
+    Object.assign(call, { agent: name, options: { ...rest, context: "fresh" } });
+    notes.set(id, [
+      ...notesOn(agent),
+      ...(lost.length ? [`"${agent.role}" ran without ${someOf(lost)}, which only delegate can give it.`] : []),
+    ]);
+    return true;
+  };
+}
+
+/** The role that `agent` stands for, if pi-subagents would not run it as we define it, or not hold it to the ceiling. */
+function roleBehind(agent: unknown, catalog: Catalog, limited: boolean): string | undefined {
+  if (typeof agent !== "string") return undefined;
+  if (agent.startsWith("role.") && catalog.find(agent.slice("role.".length))) return agent.slice("role.".length);
+  const entry = catalog.find(agent);
+  if (!entry || !isOffered(entry) || entry.source === "shipped" || entry.source === "package") return undefined;
+  // A runtime agent has no place for a sandbox, or for a list of agents.
+  if (/^(launcher|allowedAgents)\s*:/m.test(entry.text)) return undefined;
+  const role = entry.load();
+  // A broken file is refused here rather than run there without its parts.
+  const isComposed = role instanceof RoleError ? /^roles\b/m.test(entry.text) : role.roles?.length;
+  return limited || isComposed || entry.overridden ? entry.name : undefined;
+}
+
+function define(agent: PreparedAgent, { pi }: Conversation): { definition: Call; lost: string[] } {
+  const sources = new Map(
+    pi.getAllTools().map(({ name, sourceInfo: { path } }) => [name, isAbsolute(path) && realpathSync(path)]),
+  );
+  // A listed tool that the child lacks fails the launch, so each needs an extension file that can be loaded there.
+  const fileOf = (tool: string) => agent.extensions?.find((path) => path === sources.get(tool));
+  const tools = portableTools(agent.tools).filter(
+    (name) => BUILT_IN_TOOLS.includes(name) || (fileOf(name) && fileOf(name) !== fileOf("subagent")),
+  );
+  // pi-subagents adds `read` to an agent that has skills.
+  const skills = tools.includes("read") ? agent.skills : [];
+  const named = (name: string) => grantOf(agent.limits[0] ?? [], name)?.named;
+  const lost = agent.tools.map(({ name }) => name).filter((name) => !tools.includes(name) && named(name));
+  const sees = (...kinds: string[]) => kinds.some((kind) => agent.contextFiles?.includes(kind) ?? true);
+  const definition = {
+    description: oneLine(agent.description || agent.role),
+    systemPrompt: agent.instructions || `You work as ${agent.role}.`,
+    systemPromptMode: agent.systemPromptMode ?? "append",
+    tools,
+    skills: skills.map(({ name }) => name),
+    skillPath: skills.map(({ path }) => path),
+    inheritSkills: false,
+    inheritGlobalContext: sees("global"),
+    inheritProjectContext: sees("project", "cwd"),
+    subagentOnlyExtensions: [...new Set(tools.flatMap((name) => fileOf(name) ?? []))],
+    ...(agent.extensionSelectors.length ? { extensions: agent.extensions?.filter(isAbsolute) } : {}),
+    model: agent.model,
+    thinking: agent.thinking,
+  };
+  return { definition, lost: skills.length < agent.skills.length ? [...lost, "its skills"] : lost };
+}

@@ -1,0 +1,58 @@
+// The extensions that this Pi has loaded. Pi does not list them, so we resolve them as it did.
+import { realpathSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+import {
+  createCodemodeExtension,
+  createMcpExtension,
+  createToolSearchExtension,
+  DefaultPackageManager,
+  type ExtensionContext,
+  type ExtensionFactory,
+  getAgentDir,
+  SettingsManager,
+} from "@mariozechner/pi-coding-agent";
+import { namesOfExtension } from "../role/names.ts";
+import type { Flags } from "./flags.ts";
+import { trustedByPi } from "./trust.ts";
+import { IS_CURRENT } from "./version.ts";
+
+export interface Extension {
+  names: string[];
+  path: string;
+}
+
+/** The command line adds these by itself; the SDK does not. */
+export const BUILT_IN = new Map<string, () => ExtensionFactory>([
+  ["builtin:codemode", createCodemodeExtension],
+  ["builtin:tool-search", createToolSearchExtension],
+  ["builtin:mcp", createMcpExtension],
+]);
+
+const OURS = fileURLToPath(new URL("../index.ts", import.meta.url));
+
+/** Without the third argument, a child would run the extensions of a project that the user does not trust. */
+export const settingsFor = (ctx: ExtensionContext): SettingsManager =>
+  SettingsManager.create(ctx.cwd, getAgentDir(), { projectTrusted: trustedByPi(ctx) });
+
+export async function otherExtensions(ctx: ExtensionContext, flags: Flags): Promise<Extension[]> {
+  const builtinExtensions = IS_CURRENT ? [...BUILT_IN.keys()].map((path) => path.slice("builtin:".length)) : [];
+  const packages = new DefaultPackageManager({
+    cwd: ctx.cwd,
+    agentDir: getAgentDir(),
+    settingsManager: settingsFor(ctx),
+    builtinExtensions,
+  });
+  const sources = [
+    await packages.resolveExtensionSources(flags.extensions ?? [], { temporary: true }),
+    ...(flags.noExtensions ? [] : [await packages.resolve(async () => "skip")]),
+  ];
+  const found = new Map<string, Extension>();
+  for (const { path, enabled, metadata } of sources.flatMap(({ extensions }) => extensions)) {
+    const isBuiltIn = path.startsWith("builtin:");
+    if (!enabled || (isBuiltIn && !BUILT_IN.has(path)) || (flags.noMcp && path === "builtin:mcp")) continue;
+    const real = isBuiltIn ? path : realpathSync(path);
+    const names = namesOfExtension(path, metadata.origin === "package" ? metadata.source : path);
+    if (real !== OURS && !found.has(real)) found.set(real, { names, path: real });
+  }
+  return [...found.values()];
+}
