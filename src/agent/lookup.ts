@@ -1,28 +1,29 @@
 // What `load_skill` and `list_roles` answer.
 import { readFile } from "node:fs/promises";
-import { type Skill, stripFrontmatter } from "@mariozechner/pi-coding-agent";
+import { type AgentToolResult, type Skill, stripFrontmatter } from "@mariozechner/pi-coding-agent";
 import { type Catalog, type Entry, isOffered } from "../catalog/catalog.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
 import { attempt, nearest, RoleError } from "../role/errors.ts";
 import { oneLine, someOf } from "../role/text.ts";
 import { search } from "../search/rank.ts";
 import { skillFinder } from "../search/skills.ts";
-import { answer } from "./labels.ts";
+import { answer, type Summary } from "./labels.ts";
 
 const MATCHES = 5;
 const ROLES_SHOWN = 30;
 
-export async function loadSkill(query: string, installed: readonly Skill[]): Promise<ReturnType<typeof answer>> {
+export async function loadSkill(
+  query: string,
+  installed: readonly Skill[],
+): Promise<AgentToolResult<Summary & { skill?: string }>> {
   const skills = new Map(
     installed.filter((skill) => !skill.disableModelInvocation).map((skill) => [skill.name.toLowerCase(), skill]),
   );
   const skill = skills.get(query.trim().toLowerCase());
   if (skill) {
     const text = stripFrontmatter(await readFile(skill.filePath, "utf8")).trim();
-    return answer(
-      `Skill ${skill.name}. Its folder, for relative paths: ${skill.baseDir}\n\n${text}`,
-      `loaded, ${text.split("\n").length} lines`,
-    );
+    const { content } = answer(`Skill ${skill.name}. Its folder, for relative paths: ${skill.baseDir}\n\n${text}`, "");
+    return { content, details: { summary: `loaded, ${text.split("\n").length} lines`, skill: skill.name } };
   }
   const misspelt = nearest(query.trim(), skills.keys(), 2).flatMap((name) => skills.get(name) ?? []);
   const found = [...new Set([...misspelt, ...(await skillFinder(installed).search(query, MATCHES))])].slice(0, MATCHES);

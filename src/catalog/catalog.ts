@@ -2,7 +2,17 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { attempt, didYouMean, LIMITS, nearest, type Place, type Problem, RoleError, warning } from "../role/errors.ts";
+import {
+  attempt,
+  canSuggest,
+  didYouMean,
+  LIMITS,
+  nearest,
+  type Place,
+  type Problem,
+  RoleError,
+  warning,
+} from "../role/errors.ts";
 import { once } from "../role/lazy.ts";
 import { parseFields } from "../role/parse.ts";
 import type { Role, RoleFields } from "../role/schema.ts";
@@ -176,8 +186,7 @@ function override(entry: Entry, { text, ...data }: Record<string, unknown>, path
 }
 
 export function unknownRole(name: string, catalog: Catalog, place?: Place): RoleError {
-  const names = catalog
-    .entries()
+  const names = (canSuggest(catalog) ? catalog.entries() : [])
     .filter((entry) => place || isOffered(entry))
     .map((entry) => entry.name);
   const near = nearest(name, names);

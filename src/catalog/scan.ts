@@ -56,11 +56,15 @@ export function scanFolder(top: string, jail?: string): RoleFile[] {
 
 /** The roles at a path that a user names: a file, a folder role, or a folder of roles. */
 export function scanPath(path: string): RoleFile[] {
-  const folder = isFolder(path) ? path : dirname(path);
+  if (isFolder(path)) return [folderRoleAt(path) ?? scanFolder(path)].flat();
+  const isPart = FOLDER_FORMATS.some(({ text, config }) => [text, config].includes(basename(path)));
+  return [(isPart && folderRoleAt(dirname(path))) || fileRole(path)];
+}
+
+/** The role that `folder` is, if it is one; or, given `draft`, the role that it would be with that text. */
+export function folderRoleAt(folder: string, draft?: string): RoleFile | undefined {
   const format = formatOf((name) => existsSync(join(folder, name)));
-  if (format && (folder === path || [format.text, format.config].includes(basename(path))))
-    return [folderRole(folder, format)];
-  return folder === path ? scanFolder(path) : [fileRole(path)];
+  return format && folderRole(folder, format, draft);
 }
 
 export const tooManyRoles = (path: string) =>
@@ -76,12 +80,12 @@ export function fileRole(path: string, draft?: string): RoleFile {
   return { name, stem, path, text, load: once(() => attempt(() => parseRole(name, path, text))) };
 }
 
-function folderRole(folder: string, format: FolderFormat): RoleFile {
+function folderRole(folder: string, format: FolderFormat, draft?: string): RoleFile {
   const [path, configPath] = [join(folder, format.text), join(folder, format.config)];
   const stem = basename(folder) === "base" ? "_base" : basename(folder);
   const read = attempt(() => {
     const data = existsSync(configPath) ? format.header(parseJson(readText(configPath), configPath)) : {};
-    return { text: readText(path), beside: { path: configPath, data } };
+    return { text: draft ?? readText(path), beside: { path: configPath, data } };
   });
   if (read instanceof RoleError) return { name: stem, stem, path, folder, text: "", load: () => read };
   const { text, beside } = read;

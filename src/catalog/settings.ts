@@ -32,6 +32,7 @@ export interface Sourced<T> {
 
 export interface Settings {
   defaultRole?: string;
+  defaultRolePath?: string;
   shipped: boolean;
   paths: Sourced<string>[];
   models: Map<string, string[]>;
@@ -70,7 +71,10 @@ export function loadSettings({ agentDir, projectSettings }: Pick<Workspace, "age
     const { defaultRole, roles: written } = readSettingsFile(path);
     if (defaultRole != null)
       validate("defaultRole", Type.String({ description: "a role's name" }), defaultRole, { path });
-    if (defaultRole !== undefined) settings.defaultRole = String(defaultRole ?? "").trim() || undefined;
+    if (defaultRole !== undefined) {
+      settings.defaultRole = String(defaultRole ?? "").trim() || undefined;
+      settings.defaultRolePath = path;
+    }
 
     const roles = checked(written ?? {}, path);
     settings.shipped = roles.shipped ?? settings.shipped;

@@ -1,5 +1,4 @@
 // The handle store: for each named agent a record, a transcript and a lock. The record is a stored format.
-import { createHash } from "node:crypto";
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import pLimit, { type LimitFunction } from "p-limit";
@@ -9,7 +8,7 @@ import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { isPreparation } from "../prepare/stored.ts";
 import { RoleError } from "../role/errors.ts";
 import { checkName } from "../role/names.ts";
-import { isRecord } from "../role/text.ts";
+import { fingerprint, isRecord } from "../role/text.ts";
 import { tryLock } from "./lock.ts";
 
 const VERSION = 1;
@@ -25,8 +24,6 @@ export interface HandleRecord {
   /** The request that began last and has no saved answer, and how many entries the transcript had by then. */
   running?: { id: string; from: number };
 }
-
-export const fingerprint = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);
 
 const projectFolder = ({ agentDir, root }: Pick<Workspace, "agentDir" | "root">): string =>
   join(agentDir, "pi-roles", "handles", fingerprint(root));

@@ -2,7 +2,8 @@
 import { SessionManager } from "@mariozechner/pi-coding-agent";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { RoleError } from "../role/errors.ts";
-import { fingerprint, type Handle, type HandleRecord } from "./handles.ts";
+import { fingerprint } from "../role/text.ts";
+import type { Handle, HandleRecord } from "./handles.ts";
 import { type Caller, checkReplay, recordFor } from "./preparation.ts";
 import { answerIn } from "./subagent.ts";
 

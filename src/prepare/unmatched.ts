@@ -1,6 +1,6 @@
 // Warnings for skills and tools that a role names and this Pi does not have. They are worked out apart from the
 // preparation, because extensions add skills and tools after a conversation starts.
-import { didYouMean, nearest, type Problem, warning } from "../role/errors.ts";
+import { canSuggest, didYouMean, nearest, type Problem, warning } from "../role/errors.ts";
 import { applies, pick, type Selector } from "../role/selectors.ts";
 import type { Inventory, PreparedAgent } from "./prepare.ts";
 
@@ -23,18 +23,9 @@ export function unmatched(
       !tools.some(({ name }) => applies(selector, name.toLowerCase())),
   );
   const report = (kind: string, missing: Selector[], present: readonly { name: string }[]): Problem[] =>
-    missing.map((selector, index) => {
-      // Suggestions cost a pass over everything installed, so a long list gets them for its first few.
-      const hint =
-        index < 3
-          ? didYouMean(
-              nearest(
-                selector.text,
-                present.map(({ name }) => name),
-                2,
-              ),
-            )
-          : "";
+    missing.map((selector) => {
+      const names = canSuggest(present) ? present.map(({ name }) => name) : [];
+      const hint = didYouMean(nearest(selector.text, names, 2));
       return warning("NO_MATCH", `no installed ${kind} matches "${selector.text}".${hint}`, selector);
     });
   return [...report("skill", missingSkills, skills), ...report("tool", missingTools, tools)];

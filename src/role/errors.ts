@@ -96,3 +96,12 @@ export const typoOf = (word: string, names: Iterable<string>): string | undefine
 export function didYouMean(names: readonly string[]): string {
   return names.length ? ` Did you mean ${names.map((name) => `"${name}"`).join(" or ")}?` : "";
 }
+
+const suggestions = new WeakMap<object, number>();
+
+/** Whether a suggestion from `source` is still worth a pass over it. A report on thousands of roles gets a few. */
+export function canSuggest(source: object): boolean {
+  const given = suggestions.get(source) ?? 0;
+  suggestions.set(source, given + 1);
+  return given < 20;
+}

@@ -1,4 +1,5 @@
 // Text on its way in from a file, and on its way out to a terminal.
+import { createHash } from "node:crypto";
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { stripVTControlCharacters } from "node:util";
 import { LIMITS, messageOf, RoleError } from "./errors.ts";
@@ -52,6 +53,9 @@ export function parseJson(text: string, path: string): Record<string, unknown> {
   if (!isRecord(value)) throw new RoleError("INVALID_ROLE", "must hold a JSON object.", { path, line: 1 });
   return value;
 }
+
+export const fingerprint = (text: string | Buffer): string =>
+  createHash("sha256").update(text).digest("hex").slice(0, 16);
 
 export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
 

@@ -47,10 +47,19 @@ export const stemsOf = (text: string): string[] => split(text).map(stem);
 /** The stems that say what a text is about. */
 export const termsOf = (text: string): string[] => wordsOf(text).map(stem);
 
-export const wordsOf = (text: string): string[] => split(text).filter((word) => !STOP_WORDS.has(word));
-
-const EXCERPT = 4000;
+const wordsOf = (text: string): string[] => split(text).filter((word) => !STOP_WORDS.has(word));
 
 /** The start and end of a long prompt, which is where people write; the middle is what they pasted. */
-export const excerpt = (text: string): string =>
-  text.length > 2 * EXCERPT ? `${text.slice(0, EXCERPT)}\n${text.slice(-EXCERPT)}` : text;
+export const excerpt = (text: string, each = 4000): string =>
+  text.length > 2 * each ? `${text.slice(0, each)}\n${text.slice(-each)}` : text;
+
+/** A few plain words of `text`, in alphabetical order. Anything with a digit in it, or long, may be a secret. */
+export function keywordsOf(text: string): string[] {
+  const plain = excerpt(text)
+    .split(/\s+/)
+    .filter((word) => !/[\d_=/@]/.test(word));
+  return [...new Set(wordsOf(plain.join(" ")))]
+    .filter((word) => word.length > 1 && word.length <= 20)
+    .slice(0, 12)
+    .sort();
+}

@@ -1,0 +1,29 @@
+// Which roles are lenses. This runs for the first prompt of every conversation, so it parses as few files as it can.
+import type { Catalog, Entry } from "../catalog/catalog.ts";
+import { RoleError } from "../role/errors.ts";
+import type { Lens, Role } from "../role/schema.ts";
+
+export interface LensRole {
+  entry: Entry;
+  role: Role;
+  lens: Lens;
+}
+
+const rosters = new WeakMap<Catalog, LensRole[]>();
+
+export function lensesIn(catalog: Catalog): LensRole[] {
+  const roster =
+    rosters.get(catalog) ??
+    catalog.entries().flatMap((entry) => {
+      const role =
+        (entry.overridden || entry.folder || /\b(lens|signals|quality_bar)["']?\s*[:：]/i.test(entry.text)) &&
+        entry.load();
+      return role && !(role instanceof RoleError) && role.lens ? { entry, role, lens: role.lens } : [];
+    });
+  rosters.set(catalog, roster);
+  return roster;
+}
+
+/** A lens without signals only lends its checklist and reflexes to others. */
+export const canFire = ({ lens }: LensRole): boolean =>
+  [lens.keywords, lens.paths, lens.branches, lens.labels].some((list) => list.length);
