@@ -5,11 +5,13 @@ import { guardTools } from "./agent/guard.ts";
 import { followConversation } from "./agent/lifecycle.ts";
 import { MainAgent } from "./agent/main.ts";
 import { registerLookupTools, registerSwitchTool } from "./agent/tools.ts";
+import { registerManagement } from "./commands/register.ts";
 import { registerDispatch } from "./dispatch/delegate.ts";
 import { servePreparations } from "./dispatch/events.ts";
 import { bridgeWorkflows } from "./dispatch/workflows.ts";
 import { claim } from "./host/host.ts";
 import { markSpawnedChildren } from "./host/nesting.ts";
+import { routePrompts } from "./route/register.ts";
 
 export default function piRoles(pi: ExtensionAPI): void {
   if (!claim(pi)) return;
@@ -28,4 +30,7 @@ export default function piRoles(pi: ExtensionAPI): void {
   registerDispatch(conversation);
   servePreparations(conversation);
   bridgeWorkflows(conversation, import.meta.url);
+
+  routePrompts(conversation);
+  registerManagement(main);
 }

@@ -1,0 +1,105 @@
+// `eval`: scores each lens against the examples in `<role>.eval.yaml` beside it.
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { Entry } from "../catalog/catalog.ts";
+import { attempt, RoleError } from "../role/errors.ts";
+import { readYaml } from "../role/header.ts";
+import { itemsOf } from "../role/selectors.ts";
+import { isRecord, oneLine, readText } from "../role/text.ts";
+import { fire } from "../route/lenses.ts";
+import { Situation } from "../route/situation.ts";
+import { type Call, columns, entryNamed, type Report, UsageError } from "./command.ts";
+import { problemLines } from "./review.ts";
+
+const KINDS = ["should_fire", "should_not_fire"] as const;
+
+interface Example {
+  prompt: string;
+  situation: Situation;
+}
+
+export const evalFileOf = ({ path, stem, name }: Pick<Entry, "path" | "stem" | "name">): string | undefined =>
+  [stem, name].map((base) => join(dirname(path), `${base}.eval.yaml`)).find(existsSync);
+
+export async function evaluate({ main, ctx, args: [name] }: Call): Promise<Report> {
+  const catalog = main.conversation.loadCatalog(ctx);
+  const entries = (name ? [entryNamed(name, catalog)] : catalog.entries()).filter(evalFileOf);
+  if (name && !entries.length) throw new UsageError(`"${name}" has no ${name}.eval.yaml beside it.`);
+
+  const problems = [];
+  const lenses = [];
+  for (const entry of entries) {
+    const read = attempt(() => {
+      const role = entry.load();
+      if (role instanceof RoleError) throw role;
+      if (!role.lens) throw new RoleError("INVALID_ROLE", "has examples, but no `lens`.", entry);
+      return {
+        lens: { entry, role, lens: role.lens },
+        examples: readExamples(evalFileOf(entry) ?? "", catalog.workspace.root),
+      };
+    });
+    if (read instanceof RoleError) {
+      problems.push(read.problem);
+      continue;
+    }
+    const [wanted = [], unwanted = []] = read.examples;
+    const where = async (examples: Example[], fires: boolean) => {
+      const firings = await Promise.all(examples.map(({ situation }) => fire(read.lens, situation)));
+      return examples.filter((_, index) => Boolean(firings[index]) === fires).map(({ prompt }) => prompt);
+    };
+    const [missed, falseFires] = [await where(wanted, false), await where(unwanted, true)];
+    lenses.push({
+      name: entry.name,
+      shouldFire: wanted.length,
+      shouldNotFire: unwanted.length,
+      recall: 1 - missed.length / (wanted.length || 1),
+      missed,
+      falseFires,
+    });
+  }
+
+  const table = columns(
+    lenses.map((lens) => [
+      lens.name,
+      `recall ${lens.shouldFire - lens.missed.length}/${lens.shouldFire}`,
+      `false fires ${lens.falseFires.length}/${lens.shouldNotFire}`,
+    ]),
+  );
+  const misses = lenses.flatMap(({ name: lens, missed, falseFires }) => [
+    ...missed.map((prompt) => `${lens} missed: ${oneLine(prompt)}`),
+    ...falseFires.map((prompt) => `${lens} fired on: ${oneLine(prompt)}`),
+  ]);
+  const text =
+    [...table, ...misses, ...problemLines(problems)].join("\n") || "No lens has a <role>.eval.yaml beside it.";
+  return { json: { lenses, problems }, text, failed: misses.length + problems.length > 0 };
+}
+
+/** An example is a prompt, or a map that also sets the scene. The real repository is never consulted. */
+function readExamples(path: string, root: string): Example[][] {
+  const data = readYaml(readText(path), path);
+  if (
+    !KINDS.some((kind) => Array.isArray(data[kind])) ||
+    KINDS.some((kind) => data[kind] != null && !Array.isArray(data[kind]))
+  ) {
+    throw new RoleError(
+      "INVALID_ROLE",
+      "must hold the YAML lists `should_fire` and `should_not_fire`. Quote a prompt that has a colon in it.",
+      { path, line: 1 },
+    );
+  }
+  return KINDS.map((kind) =>
+    [data[kind] ?? []].flat().map((item: unknown) => {
+      const scene = isRecord(item) ? item : {};
+      // YAML reads `- fix this: now` as a map.
+      const prompt = String(
+        isRecord(item) ? (scene.prompt ?? scene.intent ?? Object.entries(item).flat().join(": ")) : item,
+      );
+      const repository = {
+        branch: async () => itemsOf(scene.branch)[0],
+        changed: async () => itemsOf(scene.paths ?? scene.touched_files),
+        is: async () => false,
+      };
+      return { prompt, situation: new Situation(prompt, root, repository, itemsOf(scene.labels)) };
+    }),
+  );
+}

@@ -1,0 +1,129 @@
+// `list` and `show`.
+import { describeCost } from "../agent/cost.ts";
+import { badge } from "../agent/labels.ts";
+import type { MainAgent } from "../agent/main.ts";
+import { type Entry, isOffered } from "../catalog/catalog.ts";
+import { compose, drawTree } from "../prepare/compose.ts";
+import { writeTool } from "../prepare/limits.ts";
+import { type PreparedAgent, toolNames } from "../prepare/prepare.ts";
+import { RoleError } from "../role/errors.ts";
+import { oneLine } from "../role/text.ts";
+import { type Call, columns, count, entryNamed, parametersOf, type Report } from "./command.ts";
+import { distinct, problemLines, type Review, reviewer } from "./review.ts";
+import { stateOf } from "./shipped.ts";
+
+function asJson({ entry, agent, problems }: Review, { steering }: MainAgent) {
+  const role = entry.load();
+  return {
+    name: entry.name,
+    description: agent?.description ?? (role instanceof RoleError ? "" : (role.description ?? "")),
+    source: entry.source,
+    path: entry.path,
+    parts: agent?.parts ?? [],
+    skills: agent?.skills.map(({ name }) => name) ?? [],
+    tools: agent ? toolNames(agent) : [],
+    model: steering.effective(agent, true).model ?? null,
+    problems,
+    replaces: entry.replaces
+      ? { source: entry.replaces.source, path: entry.replaces.path, state: stateOf(entry) ?? null }
+      : null,
+  };
+}
+
+function origin(entry: Entry): string {
+  const state = stateOf(entry);
+  const replaces = entry.replaces && `replaces ${entry.replaces.source}${state ? ` (${state})` : ""}`;
+  return [replaces, entry.overridden && `settings override ${entry.overridden.join(", ")}`].filter(Boolean).join("; ");
+}
+
+export async function list({ main, ctx }: Call): Promise<Report> {
+  const { context, review } = await reviewer(main, ctx);
+  const active = main.conversation.standing.active?.role;
+  const reviewed = context.catalog
+    .entries()
+    .filter(isOffered)
+    .map((entry) => {
+      const json = asJson(review(entry), main);
+      const about = json.parts.length ? oneLine(json.description, 100) : "(cannot be used)";
+      const note = origin(entry);
+      return {
+        json,
+        row: [`${entry.name === active ? "*" : " "} ${entry.name}`, entry.source, note ? `[${note}] ${about}` : about],
+      };
+    });
+  const problems = distinct([...context.catalog.problems, ...reviewed.flatMap(({ json }) => json.problems)]);
+  const footer = problems.length
+    ? ["", `${count(problems.length, "problem")}; \`check\` shows ${problems.length > 1 ? "them" : "it"}.`]
+    : [];
+  const hidden =
+    context.catalog.workspace.trust === "untrusted"
+      ? ["", "This project is not trusted, so its roles are left out (/trust, or --approve)."]
+      : [];
+  return {
+    json: { roles: reviewed.map(({ json }) => json), problems },
+    text: [...columns(reviewed.map(({ row }) => row)), ...footer, ...hidden].join("\n"),
+  };
+}
+
+export async function show({ main, ctx, args: [name = ""], options }: Call): Promise<Report> {
+  const { context, review } = await reviewer(main, ctx);
+  const reviewed = review(entryNamed(name, context.catalog), parametersOf(options));
+  const { entry, agent, problems } = reviewed;
+  const json = { ...asJson(reviewed, main), instructions: agent?.instructions ?? "" };
+  if (!agent) return { json, text: problemLines(problems).join("\n"), failed: true };
+
+  const { model, thinking } = main.steering.effective(agent, true);
+  const facts = [
+    ["File", `${entry.path} (${[entry.source, origin(entry)].filter(Boolean).join(", ")})`],
+    ["Model", `${model ?? "the current one"}${thinking ? `, thinking ${thinking}` : ""}`],
+    ["May use", agent.allowedRoles?.map(({ allow, text }) => `${allow ? "" : "!"}${text}`).join(", ") ?? ""],
+    ["Gate", agent.gate === "operator" ? "you review its answers as a subagent" : ""],
+    ["Cost", describeCost(agent, main.conversation.host.skills())],
+  ];
+  const sections = [
+    [
+      `${badge(agent.role, agent.glyph)}${agent.description && `: ${oneLine(agent.description, 400)}`}`,
+      ...columns(facts.filter(([, value]) => value)),
+    ],
+    agent.parts.length > 1
+      ? ["Parts", ...[agent.role, ...drawTree(compose(entry, context.catalog))].map((line) => `  ${line}`)]
+      : [],
+    ...grants(agent),
+    agent.instructions ? ["Instructions", agent.instructions] : [],
+    problemLines(problems),
+  ];
+  return {
+    json,
+    text: sections
+      .filter((lines) => lines.length)
+      .map((lines) => lines.join("\n"))
+      .join("\n\n"),
+  };
+}
+
+/** Tools and skills, each under the part that gave it. */
+export function grants({ tools, skills }: PreparedAgent): string[][] {
+  const section = (title: string, given: { from: string; names: string[] }[]): string[] => {
+    const byPart = new Map<string, string[]>();
+    for (const { from, names } of given) if (!byPart.get(from)?.push(...names)) byPart.set(from, names);
+    return given.length
+      ? [
+          title,
+          ...columns(
+            [...byPart].map(([from, names]) => [`from ${from}`, names.join(", ")]),
+            "  ",
+          ),
+        ]
+      : [`${title}: none`];
+  };
+  return [
+    section(
+      "Tools",
+      tools.map((tool) => ({ from: tool.from, names: writeTool(tool) })),
+    ),
+    section(
+      "Skills",
+      skills.map(({ from, name }) => ({ from, names: [name] })),
+    ),
+  ];
+}

@@ -1,0 +1,110 @@
+// Every management command. `/roles` and the `pi-roles` bin, their help and their completion all read this table.
+import { lazily } from "../role/lazy.ts";
+import type { Call, Report } from "./command.ts";
+
+export interface Command {
+  /** `NAME` is required, `[NAME]` optional, and `…` takes any number of words. */
+  takes: string;
+  does: string;
+  /** For each option: the name of its value, or "" for a switch, and its help. */
+  options?: Partial<Record<keyof Call["options"], [value: string, help: string]>>;
+  run(call: Call): Promise<Report>;
+}
+
+const from =
+  <Name extends string>(
+    load: () => Promise<Record<NoInfer<Name>, (call: Call) => Report | Promise<Report>>>,
+    name: Name,
+  ): Command["run"] =>
+  async (call) =>
+    (await lazily(load))[name](call);
+
+const inspect = () => import("./inspect.ts");
+const author = () => import("./author.ts");
+const running = () => import("./run.ts");
+const routing = () => import("./routing.ts");
+
+const project: Command["options"] = { project: ["", "In this project's .pi folder rather than your own"] };
+const set: Command["options"] = { set: ["KEY=VALUE", "A parameter; may be repeated"] };
+
+export const COMMANDS = new Map<string, Command>(
+  Object.entries({
+    list: { takes: "", does: "List every role, its source and what it replaces", run: from(inspect, "list") },
+    show: {
+      takes: "ROLE",
+      does: "Show what a role sends, who gave what, and its cost",
+      options: set,
+      run: from(inspect, "show"),
+    },
+    check: {
+      takes: "[PATH…]",
+      does: "Validate every role, or these files",
+      run: from(() => import("./check.ts"), "check"),
+    },
+    new: {
+      takes: "NAME",
+      does: "Start a role file",
+      options: {
+        description: ["TEXT", "When to choose it"],
+        roles: ["A,B", "Its parts"],
+        skills: ["A,B", "The skills that it lists"],
+        tools: ["A,B", "The tools that it allows"],
+        ...project,
+      },
+      run: from(author, "create"),
+    },
+    edit: { takes: "ROLE", does: "Edit a role, or your own copy of one", options: project, run: from(author, "edit") },
+    reset: {
+      takes: "ROLE",
+      does: "Put back the role that a file replaces, keeping the file",
+      options: { ...project, remove: ["", "Take the file away even if it replaces nothing"] },
+      run: from(author, "reset"),
+    },
+    add: {
+      takes: "PATH",
+      does: "Validate and install a role file or folder",
+      options: project,
+      run: from(() => import("./add.ts"), "add"),
+    },
+    note: {
+      takes: "[ROLE]",
+      does: "Edit the note for a role, or for all roles",
+      options: { add: ["TEXT", "Append a line without opening an editor"], ...project },
+      run: from(author, "note"),
+    },
+    run: {
+      takes: "ROLE TASK…",
+      does: "Run a role as a subagent and print its answer",
+      options: {
+        handle: ["NAME", "Continue, or start, this named agent"],
+        "request-id": ["ID", "With a handle: do this task only once"],
+        ...set,
+        model: ["MODEL", "In place of the role's model"],
+        "dry-run": ["", "Prepare only: call no model, save nothing"],
+      },
+      run: from(running, "run"),
+    },
+    handles: {
+      takes: "",
+      does: "List this project's named agents",
+      options: { forget: ["NAME", "Delete one, with its conversation"] },
+      run: from(running, "handles"),
+    },
+    route: {
+      takes: "PROMPT…",
+      does: "Show what routing would add to a prompt",
+      options: { role: ["ROLE", "As if this role were active"] },
+      run: from(routing, "explainRoute"),
+    },
+    eval: {
+      takes: "[ROLE]",
+      does: "Score lenses against their .eval.yaml files",
+      run: from(() => import("./eval.ts"), "evaluate"),
+    },
+    stats: {
+      takes: "",
+      does: "Show how lenses and hints have fared here",
+      run: from(() => import("./stats.ts"), "stats"),
+    },
+  } satisfies Record<string, Command>),
+);
