@@ -112,3 +112,7 @@ function list(folder: string): Dirent[] {
     throw new RoleError("INVALID_ROLE", `this role folder cannot be listed (${messageOf(error)}).`, { path: folder });
   }
 }
+
+/** The examples that belong to a lens. */
+export const evalFileOf = ({ path, stem, name }: RoleFile): string | undefined =>
+  [stem, name].map((base) => join(dirname(path), `${base}.eval.yaml`)).find(existsSync);

@@ -3,7 +3,7 @@ import { cpSync, existsSync, lstatSync, readdirSync, readFileSync } from "node:f
 import { basename, dirname, join, relative } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
 import { isInside, realPath, resolveFrom } from "../catalog/project.ts";
-import { type RoleFile, scanPath } from "../catalog/scan.ts";
+import { evalFileOf, type RoleFile, scanPath } from "../catalog/scan.ts";
 import { RoleError, warning } from "../role/errors.ts";
 import { checkName } from "../role/names.ts";
 import { type Call, type Report, UsageError } from "./command.ts";
@@ -71,6 +71,9 @@ function install(
     throw new UsageError(`${path} holds something else. Give the new role's file another name.`);
 
   const place = (name: string) => (isFolder ? join(path, name) : path);
+  const examples = draft.folder ? undefined : evalFileOf(draft);
+  if (examples && isFolder) files.set(basename(examples), examples);
+  else if (examples) saveFile(workspace, join(dirname(path), basename(examples)), readFileSync(examples));
   const isSame = [...files].every(
     ([name, from]) => existsSync(place(name)) && readFileSync(place(name)).equals(readFileSync(from)),
   );

@@ -1,7 +1,5 @@
 // `eval`: scores each lens against the examples in `<role>.eval.yaml` beside it.
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
-import type { Entry } from "../catalog/catalog.ts";
+import { evalFileOf } from "../catalog/scan.ts";
 import { attempt, RoleError } from "../role/errors.ts";
 import { readYaml } from "../role/header.ts";
 import { itemsOf } from "../role/selectors.ts";
@@ -17,9 +15,6 @@ interface Example {
   prompt: string;
   situation: Situation;
 }
-
-export const evalFileOf = ({ path, stem, name }: Pick<Entry, "path" | "stem" | "name">): string | undefined =>
-  [stem, name].map((base) => join(dirname(path), `${base}.eval.yaml`)).find(existsSync);
 
 export async function evaluate({ main, ctx, args: [name] }: Call): Promise<Report> {
   const catalog = main.conversation.loadCatalog(ctx);

@@ -68,8 +68,8 @@ const PERMISSION_TOOLS = new Map([
 ]);
 
 const permission: Row = (value, out) => {
-  if (Array.isArray(value)) out.refuse("must be a map of tool: allow, ask or deny");
-  const rules = Object.entries(isRecord(value) ? value : { "*": value ?? "allow" });
+  if (!value || Array.isArray(value)) out.refuse("must be an indented map of tool: allow, ask or deny");
+  const rules = Object.entries(isRecord(value) ? value : { "*": value });
   const allows = (rule: unknown): boolean =>
     isRecord(rule) ? Object.values(rule).every(allows) : rule === "allow" || rule === true;
   const toolsOf = (name: string): string[] => PERMISSION_TOOLS.get(name) ?? [name];

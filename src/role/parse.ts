@@ -41,9 +41,13 @@ export function parseFields(
   const { fields, denials, warnings } = translate(data, placeOf);
   const role: Omit<Role, "name" | "path"> = { places: {}, warnings };
   for (const [field, { value, place }] of fields) {
-    // An empty list selects nothing. Any other key left empty is simply not set.
+    // An empty list selects nothing, and an empty map has usually lost its indentation. Other keys are just not set.
     const isEmpty = value === null || value === "";
-    if (field === "name" || (isEmpty && !["tools", "skills", "extensions", "contextFiles"].includes(field))) continue;
+    if (
+      field === "name" ||
+      (isEmpty && !["tools", "skills", "extensions", "contextFiles", "lens", "requires"].includes(field))
+    )
+      continue;
     validate(field, Frontmatter.properties[field], value, place);
     Object.assign(role, { [field]: convert(field, { [field]: value }, { ...place, from: name }, warnings) });
     role.places[field] = place;

@@ -74,6 +74,8 @@ const REFUSED = [
   [role("disallowedTools: Bash Write"), 2, /commas/],
   [role("tools: !group:wirte"), 2, /Did you mean "group:write"/],
   [role("tools: bash(git diff"), 2, /Close its quotes and brackets/],
+  [role("permission:\nedit: deny"), 2, /indented map/],
+  [role("lens:\nkeywords: jwt"), 2, /`lens` must be a map/],
   [role("readonly: maybe"), 2, /true or false/],
   [role("description: Audits\n  tools: read"), 3, /setting or text/],
   [role("thinking: lots"), 2, /must be one of off/],
