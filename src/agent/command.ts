@@ -1,7 +1,7 @@
 // `/role`: choose a role by name, or from a list.
 
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import { isOffered } from "../catalog/catalog.ts";
+import { descriptionOf, isOffered } from "../catalog/catalog.ts";
 import { tell } from "../host/host.ts";
 import { attempt, explain, RoleError } from "../role/errors.ts";
 import { lazily } from "../role/lazy.ts";
@@ -22,25 +22,21 @@ export function completeRole(
     .filter((entry) => isOffered(entry) && position(entry) >= 0)
     .sort((a, b) => position(a) - position(b) || (typed ? a.name.length - b.name.length : 0))
     .slice(0, 50)
-    .map((entry) => {
-      const role = entry.load();
-      return {
-        value: entry.name,
-        label: entry.name,
-        description: oneLine(role instanceof RoleError ? "" : (role.description ?? "")),
-      };
-    });
+    .map((entry) => ({ value: entry.name, label: entry.name, description: oneLine(descriptionOf(entry)) }));
 }
+
+/** While a list is open, Enter picks from it instead of running the command. */
+export const unlessComplete = <T extends { value: string }>(typed: string, items: T[]): T[] | null =>
+  items.some(({ value }) => value.toLowerCase() === typed.toLowerCase()) ? null : items;
 
 export function registerRoleCommand(main: MainAgent): void {
   const { conversation } = main;
   conversation.pi.registerCommand("role", {
     description: "Choose a role, or off",
-    getArgumentCompletions: (prefix) =>
-      [
-        ...completeRole(conversation, prefix),
-        ...("off".startsWith(prefix.trim()) ? [{ value: "off", label: "off", description: "No role" }] : []),
-      ].sort((a, b) => Number(b.value === prefix.trim()) - Number(a.value === prefix.trim())),
+    getArgumentCompletions(prefix) {
+      const off = "off".startsWith(prefix.trim()) ? [{ value: "off", label: "off", description: "No role" }] : [];
+      return unlessComplete(prefix, [...completeRole(conversation, prefix), ...off]);
+    },
     async handler(argument, ctx) {
       try {
         conversation.host.learnFrom(ctx);

@@ -1,7 +1,7 @@
 // What `load_skill` and `list_roles` answer.
 import { readFile } from "node:fs/promises";
 import { type AgentToolResult, type Skill, stripFrontmatter } from "@mariozechner/pi-coding-agent";
-import { type Catalog, type Entry, isOffered } from "../catalog/catalog.ts";
+import { type Catalog, descriptionOf, isOffered } from "../catalog/catalog.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
 import { attempt, nearest, RoleError } from "../role/errors.ts";
 import { oneLine, someOf } from "../role/text.ts";
@@ -33,11 +33,6 @@ export async function loadSkill(
     `No skill has that name. Load one of these by name:\n${lines.join("\n")}`,
     `closest: ${someOf(found.map(({ name }) => name))}`,
   );
-}
-
-export function descriptionOf(entry: Entry): string {
-  const role = entry.load();
-  return role instanceof RoleError ? "(cannot be used)" : (role.description ?? "");
 }
 
 export function listRoles(

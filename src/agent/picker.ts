@@ -147,11 +147,12 @@ class Picker implements Component, Focusable {
   /** Roles with every typed word: the exact name first, then names that start with it or hold it. */
   #filter(typed: string): void {
     const words = typed.split(/\s+/);
+    const joined = words.join("-");
     const ranks: Choice[][] = [[], [], [], []];
     for (const choice of this.#options.choices) {
       if (!words.every((word) => choice.words.includes(word))) continue;
-      const name = choice.name.toLowerCase();
-      ranks[name === typed ? 0 : name.startsWith(typed) ? 1 : name.includes(typed) ? 2 : 3]?.push(choice);
+      const name = choice.name.toLowerCase().replaceAll(" ", "-");
+      ranks[name === joined ? 0 : name.startsWith(joined) ? 1 : name.includes(joined) ? 2 : 3]?.push(choice);
     }
     this.#shown = ranks.flat();
     this.#cursor = 0;

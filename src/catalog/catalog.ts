@@ -51,6 +51,11 @@ export const roleFolder = ({ agentDir, root }: Workspace, source: "user" | "proj
 /** Parts whose names start with `_` can be composed, but are not offered. */
 export const isOffered = ({ name }: { name: string }): boolean => !name.startsWith("_");
 
+export function descriptionOf({ load }: Entry): string {
+  const role = load();
+  return role instanceof RoleError ? "" : (role.description ?? "");
+}
+
 /** `drafts` are files that are not installed, read as if they were the top layer. */
 export function loadCatalog(workspace: Workspace, drafts: RoleFile[] = []): Catalog {
   const settings = loadSettings(workspace);

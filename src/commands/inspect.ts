@@ -2,21 +2,19 @@
 import { describeCost } from "../agent/cost.ts";
 import { badge } from "../agent/labels.ts";
 import type { MainAgent } from "../agent/main.ts";
-import { type Entry, isOffered } from "../catalog/catalog.ts";
+import { descriptionOf, type Entry, isOffered } from "../catalog/catalog.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
 import { writeTool } from "../prepare/limits.ts";
 import { type PreparedAgent, toolNames } from "../prepare/prepare.ts";
-import { RoleError } from "../role/errors.ts";
 import { oneLine } from "../role/text.ts";
 import { type Call, columns, count, entryNamed, parametersOf, type Report } from "./command.ts";
 import { distinct, problemLines, type Review, reviewer } from "./review.ts";
 import { stateOf } from "./shipped.ts";
 
 function asJson({ entry, agent, problems }: Review, { steering }: MainAgent) {
-  const role = entry.load();
   return {
     name: entry.name,
-    description: agent?.description ?? (role instanceof RoleError ? "" : (role.description ?? "")),
+    description: descriptionOf(entry),
     source: entry.source,
     path: entry.path,
     parts: agent?.parts ?? [],

@@ -1,6 +1,6 @@
 // `/roles` and `propose_role`. Neither loads anything until it is used.
 import { Type } from "@sinclair/typebox";
-import { completeRole } from "../agent/command.ts";
+import { completeRole, unlessComplete } from "../agent/command.ts";
 import { compactly } from "../agent/labels.ts";
 import type { MainAgent } from "../agent/main.ts";
 import { PROPOSE_TOOL } from "../agent/toolbox.ts";
@@ -15,17 +15,18 @@ export function registerManagement(main: MainAgent): void {
       const { COMMANDS } = await lazily(() => import("./table.ts"));
       const [name = "", typed, more] = prefix.split(" ");
       if (typed === undefined) {
-        return [...COMMANDS]
-          .filter(([other]) => other.startsWith(name))
-          .map(([value, { does }]) => ({ value, label: value, description: does }));
+        const commands = [...COMMANDS].map(([value, { does }]) => ({ value, label: value, description: does }));
+        return unlessComplete(
+          prefix,
+          commands.filter(({ value }) => value.startsWith(name)),
+        );
       }
-      const takesRole = more === undefined && COMMANDS.get(name)?.takes.includes("ROLE");
-      return takesRole
-        ? completeRole(conversation, typed).map((item) => ({
-            ...item,
-            value: `${name} ${item.value.includes(" ") ? `"${item.value}"` : item.value}`,
-          }))
-        : null;
+      if (more !== undefined || !COMMANDS.get(name)?.takes.includes("ROLE")) return null;
+      const quoted = (role: string) => (role.includes(" ") ? `"${role}"` : role);
+      return unlessComplete(
+        prefix,
+        completeRole(conversation, typed).map((item) => ({ ...item, value: `${name} ${quoted(item.value)}` })),
+      );
     },
     async handler(line, ctx) {
       conversation.host.learnFrom(ctx);

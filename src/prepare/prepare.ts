@@ -125,7 +125,7 @@ export function prepareEntry(entry: Entry, options: Omit<AgentOptions, "role">, 
   return {
     role: entry.name,
     names,
-    description: lastSet(parts, "description") ?? "",
+    description: parts.at(-1)?.description ?? "",
     glyph: lastSet(parts, "glyph"),
     color: lastSet(parts, "color"),
     source: entry.source,
