@@ -4,13 +4,13 @@ import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { loadSettings, readSettingsFile } from "../catalog/settings.ts";
 import { tell } from "../host/host.ts";
 import { isForeignChild } from "../host/nesting.ts";
-import { type PreparedAgent, prepareAgent } from "../prepare/prepare.ts";
-import { holdToStored } from "../prepare/stored.ts";
 import { attempt, explain, messageOf, RoleError } from "../role/errors.ts";
-import { oneLine, someOf } from "../role/text.ts";
+import { lazily } from "../role/lazy.ts";
+import { oneLine } from "../role/text.ts";
 import type { Standing } from "./conversation.ts";
 import type { MainAgent } from "./main.ts";
 import { readStanding, writeWanted } from "./records.ts";
+import type { Wider } from "./resume.ts";
 
 const WAY_OUT = "Prompts are held until you pick a role with /role, or go without one with /role off.";
 
@@ -29,7 +29,7 @@ export function followConversation(main: MainAgent): void {
       const name = flagged ?? (recorded ? recorded.wanted : defaultRole(main, ctx));
       let wider: Wider | undefined;
       if (name !== undefined) await main.choose(ctx, name, { skills: host.skillNames() });
-      else if (recorded) wider = await resume(main, ctx, recorded);
+      else if (recorded) wider = await (await lazily(() => import("./resume.ts"))).resume(main, ctx, recorded);
       else await main.enter(ctx, {});
       flagged = undefined;
       main.warn(ctx, { files: true });
@@ -101,40 +101,4 @@ function defaultRole({ conversation: { pi, host } }: MainAgent, ctx: ExtensionCo
     if (ctx.hasUI && !host.hasTerminal(ctx)) process.stderr.write(`pi-roles: ${notice}\n`);
   }
   return name;
-}
-
-/** A standing that the user must agree to first. */
-interface Wider {
-  standing: Standing;
-  question: string;
-}
-
-/** Reads the recorded roles' files again. What they have lost goes at once; what they have gained waits. */
-async function resume(main: MainAgent, ctx: ExtensionContext, recorded: Standing): Promise<Wider | undefined> {
-  const { conversation } = main;
-  const context = attempt(() => conversation.context(ctx, { skills: conversation.host.skillNames() }));
-  const refresh = (
-    stored: PreparedAgent | undefined,
-  ): { agent?: PreparedAgent; fresh?: PreparedAgent; gains: string[] } => {
-    if (!stored) return { gains: [] };
-    const result = attempt(() => {
-      if (context instanceof RoleError) throw context;
-      const fresh = prepareAgent({ role: stored.role }, context);
-      return { fresh, ...holdToStored(fresh, stored, context) };
-    });
-    if (!(result instanceof RoleError)) return result;
-    tell(ctx, `Keeping "${stored.role}" as this conversation recorded it: ${result.message}`, "warning");
-    return { agent: stored, fresh: stored, gains: [] };
-  };
-  const chosen = refresh(recorded.chosen);
-  const active = recorded.active === recorded.chosen ? chosen : refresh(recorded.active);
-  const { consented } = recorded;
-  await main.commit(ctx, { chosen: chosen.agent, active: active.agent, consented });
-
-  const gains = [...new Set([...chosen.gains, ...active.gains])];
-  if (!gains.length) return undefined;
-  const role = (chosen.gains.length ? chosen : active).agent?.role;
-  const change = oneLine(`"${role}" now also grants ${someOf(gains, 50)}.`, 2000);
-  tell(ctx, `${change} The recorded tools hold until you agree, or choose the role again.`, "warning");
-  return { standing: { chosen: chosen.fresh, active: active.fresh, consented }, question: `${change} Allow that?` };
 }

@@ -1,7 +1,6 @@
 // What we keep in the conversation, so that the role follows its branch. These entries are a stored format.
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { PreparedAgent } from "../prepare/prepare.ts";
-import { isPreparation } from "../prepare/stored.ts";
 import { RoleError } from "../role/errors.ts";
 import { isRecord } from "../role/text.ts";
 import type { Standing } from "./conversation.ts";
@@ -39,16 +38,13 @@ function write(pi: ExtensionAPI, ctx: ExtensionContext, type: string, data: Role
   if (record !== JSON.stringify(last(ctx, type))) pi.appendEntry(type, JSON.parse(record));
 }
 
+export const unreadableRecord = () =>
+  new RoleError("RESUME_INCOMPATIBLE", "this conversation's role record is damaged, or from a newer pi-roles.");
+
 export function readStanding(ctx: ExtensionContext): (Standing & Pick<RoleRecord, "wanted">) | undefined {
   const record = last(ctx, ROLE_ENTRY);
   if (record === undefined) return undefined;
-  if (
-    !isRecord(record) ||
-    record.version !== VERSION ||
-    ![record.chosen, record.switched].every((agent) => !agent || isPreparation(agent))
-  ) {
-    throw new RoleError("RESUME_INCOMPATIBLE", "this conversation's role record is damaged, or from a newer pi-roles.");
-  }
+  if (!isRecord(record) || record.version !== VERSION) throw unreadableRecord();
   const { chosen, switched, consented, wanted } = record as RoleRecord;
   return { chosen, active: switched === undefined ? chosen : (switched ?? undefined), consented, wanted };
 }

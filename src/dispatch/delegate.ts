@@ -4,13 +4,20 @@ import { Type } from "@sinclair/typebox";
 import type { Conversation } from "../agent/conversation.ts";
 import { answer, compactly } from "../agent/labels.ts";
 import { explain } from "../role/errors.ts";
-import { lazily } from "../role/lazy.ts";
+import { lazily, once } from "../role/lazy.ts";
 import { isRecord, oneLine } from "../role/text.ts";
-import { holdLaunches } from "./launches.ts";
+import { LAUNCHERS } from "./foreign.ts";
 import type { Usage } from "./subagent.ts";
 
+const REQUEST_SENT_MS = 30;
+
 export function registerDispatch(conversation: Conversation): void {
-  holdLaunches(conversation);
+  const launches = once(async () => (await lazily(() => import("./launches.ts"))).holdLaunches(conversation));
+  conversation.pi.on("tool_call", async (event, ctx) =>
+    LAUNCHERS.has(event.toolName) ? (await launches())(event, ctx) : undefined,
+  );
+  if (!conversation.parent) readyWhileWaiting(conversation);
+
   conversation.pi.registerTool({
     name: "delegate",
     description: "Run a role as a subagent that sees only the task. Reuse a handle (any name) to continue one",
@@ -28,7 +35,7 @@ export function registerDispatch(conversation: Conversation): void {
         await lazily(() => import("./preparation.ts")),
       ];
       let usage: Usage | undefined;
-      const spent = () => (usage ? ` · ${usage.totalTokens.toLocaleString("en")} tokens` : "");
+      const spent = () => (usage ? ` · ${usage.totalTokens} tokens` : "");
       try {
         if (!task.trim()) throw new Error("`task` is empty. Say what the subagent is to do.");
         const { text, notes } = await dispatch(callerIn(conversation, ctx, signal), {
@@ -55,6 +62,19 @@ export function registerDispatch(conversation: Conversation): void {
       }
     },
   });
+}
+
+/** Loads what a dispatch needs while Pi has nothing to do but wait for the model. */
+function readyWhileWaiting(conversation: Conversation): void {
+  const { pi } = conversation;
+  const ready = once(async () => (await lazily(() => import("./dispatch.ts"))).getReady(conversation));
+  let timer: NodeJS.Timeout | undefined;
+  pi.on("before_provider_request", () => {
+    // A failure here comes again, and is reported, if the model does delegate.
+    if (pi.getActiveTools().includes("delegate"))
+      timer = setTimeout(() => ready().catch(() => {}), REQUEST_SENT_MS).unref();
+  });
+  pi.on("after_provider_response", () => clearTimeout(timer));
 }
 
 /** Adds two records of numbers, key by key. */

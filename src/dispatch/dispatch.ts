@@ -1,6 +1,6 @@
 // One dispatch from start to end, for `delegate` and `run` alike: queueing, the operator's gate, and what to report.
 
-import { mkdtempSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { ExtensionContext, SessionManager } from "@mariozechner/pi-coding-agent";
@@ -11,7 +11,7 @@ import { formatProblem } from "../role/errors.ts";
 import { lazily } from "../role/lazy.ts";
 import { oneLine, printable, someOf } from "../role/text.ts";
 import type { Outcome } from "./named.ts";
-import { type Caller, prepareSubagent } from "./preparation.ts";
+import { type Caller, extensionsOf, prepareSubagent } from "./preparation.ts";
 import { runSubagent, type Task } from "./subagent.ts";
 
 const AT_ONCE = 8;
@@ -68,6 +68,12 @@ export async function dispatch(caller: Caller, job: Job): Promise<Outcome & { no
   }
   const verdict = accepted ? "The user accepted this answer." : "Unreviewed: the user has not accepted this answer.";
   return { ...outcome, notes: [...notesOn(outcome.agent), ...(isGated(outcome.agent) ? [verdict] : [])] };
+}
+
+/** Does ahead of time what only the first dispatch would pay for. */
+export async function getReady(conversation: Conversation): Promise<void> {
+  // Resolving a remote `-e` source can use the network, which a guess does not justify.
+  if (conversation.host.flags.extensions?.every(existsSync) ?? true) await extensionsOf(conversation);
 }
 
 export function notesOn({ role, cut, warnings }: PreparedAgent): string[] {

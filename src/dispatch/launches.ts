@@ -1,33 +1,36 @@
 // Other packages' subagent tools. None treats the parent's tools as a ceiling, so under a role that limits tools
 // a launch either goes through our preparation or is refused.
 import { join } from "node:path";
+import type { ExtensionContext, ToolCallEvent, ToolCallEventResult } from "@mariozechner/pi-coding-agent";
 import type { Conversation } from "../agent/conversation.ts";
 import type { Workspace } from "../catalog/project.ts";
 import { scanFolder } from "../catalog/scan.ts";
 import { narrows } from "../prepare/limits.ts";
 import { explain, RoleError } from "../role/errors.ts";
-import { lazily, once } from "../role/lazy.ts";
 import { type Selector, selects } from "../role/selectors.ts";
 import { LAUNCHERS } from "./foreign.ts";
+import { bridgeSubagents } from "./pi-subagents.ts";
 import { holdsWorkflows } from "./workflows.ts";
 
-export function holdLaunches(conversation: Conversation): void {
-  const bridge = once(async () => (await lazily(() => import("./pi-subagents.ts"))).bridgeSubagents(conversation));
-  conversation.pi.on("tool_call", async ({ toolName, toolCallId, input }, ctx) => {
-    const nameKey = LAUNCHERS.get(toolName);
-    if (nameKey === undefined || (holdsWorkflows.has(conversation) && ["workflow", "subagents_run"].includes(toolName)))
-      return undefined;
+/** Gives a handler for the calls of those tools. */
+export function holdLaunches(
+  conversation: Conversation,
+): (event: ToolCallEvent, ctx: ExtensionContext) => Promise<ToolCallEventResult | undefined> {
+  const bridge = bridgeSubagents(conversation);
+  return async ({ toolName, toolCallId, input }, ctx) => {
+    if (holdsWorkflows.has(conversation) && ["workflow", "subagents_run"].includes(toolName)) return undefined;
     const call = input as Record<string, unknown>;
+    const agent = call[LAUNCHERS.get(toolName) ?? ""];
     try {
-      if (toolName === "subagent" && (await (await bridge())(call, toolCallId, ctx))) return undefined;
+      if (toolName === "subagent" && (await bridge(call, toolCallId, ctx))) return undefined;
       // A call that starts several agents, or says where to look for one, is allowed only where every agent is.
       const isSingle = !["tasks", "chain", "workflow", "action", "cwd", "resume"].some((key) => call[key]);
-      refuseUnheld(conversation, toolName, isSingle && typeof call[nameKey] === "string" ? call[nameKey] : "*");
+      refuseUnheld(conversation, toolName, isSingle && typeof agent === "string" ? agent : "*");
       return undefined;
     } catch (error) {
       return { block: true, reason: explain(error) };
     }
-  });
+  };
 }
 
 function refuseUnheld(conversation: Conversation, tool: string, agent: string): void {

@@ -3,7 +3,7 @@ import { type ExtensionAPI, SessionManager } from "@mariozechner/pi-coding-agent
 import { Conversation } from "../agent/conversation.ts";
 import { guardTools } from "../agent/guard.ts";
 import { registerLookupTools } from "../agent/tools.ts";
-import { type Child, startChild } from "../host/child.ts";
+import { type Child, childSettings, startChild } from "../host/child.ts";
 import { BUILT_IN } from "../host/extensions.ts";
 import { modelName } from "../host/host.ts";
 import { combine, GATEWAYS, permits } from "../prepare/limits.ts";
@@ -92,6 +92,7 @@ export async function runSubagent(
     skills: host.skills().filter(({ name }) => selects(held.skillSelectors, name)),
     contextFiles: agent.contextFiles,
     systemPrompt: replaces ? agent.instructions : undefined,
+    settings: childSettings(conversation.pi, ctx),
     transcript,
     factory,
   });

@@ -7,6 +7,7 @@ import {
   createAgentSession,
   createEventBus,
   DefaultResourceLoader,
+  type ExtensionAPI,
   type ExtensionContext,
   type ExtensionFactory,
   getAgentDir,
@@ -31,6 +32,7 @@ export interface ChildSetup {
   contextFiles?: string[];
   /** In place of Pi's own prompt. */
   systemPrompt?: string;
+  settings: SettingsManager;
   transcript: SessionManager;
   /** Our side of the child. It loads last, so its guard sees each call as other extensions leave it. */
   factory: ExtensionFactory;
@@ -42,6 +44,10 @@ export interface Child {
   prompt(text: string): Promise<void>;
   close(): Promise<void>;
 }
+
+/** The parent's settings. On current Pi they are a copy, which reads no file and can write none. */
+export const childSettings = (pi: ExtensionAPI, ctx: ExtensionContext): SettingsManager =>
+  IS_CURRENT ? SettingsManager.inMemory(pi.getSettings(), { projectTrusted: trustedByPi(ctx) }) : settingsFor(ctx);
 
 export async function startChild(ctx: ExtensionContext, flags: Flags, setup: ChildSetup): Promise<Child> {
   const resourceLoader = await loadResources(ctx, flags, setup);
@@ -69,7 +75,7 @@ export async function startChild(ctx: ExtensionContext, flags: Flags, setup: Chi
     model: setup.model,
     thinkingLevel: setup.thinking,
     resourceLoader,
-    settingsManager: settingsFor(ctx),
+    settingsManager: setup.settings,
     sessionManager: setup.transcript,
   });
   await session.bindExtensions({});

@@ -24,17 +24,22 @@ export interface Entry {
 
 const OPENING = /^\s*-{3,}(.*)(?:\n|$)/;
 const CLOSING = /^(?:-{3,}|\.\.\.)[^\S\n]*$/m;
-const KEY = /^(["']?)(\p{L}[\p{L}\p{N}_-]*)\1\s*[:：](.*)$/u;
-const LIKE_A_KEY = /^[^\p{L}#\n]{0,16}(\p{L}[\w-]*)["']?\s*[:：=]/u;
+const KEY = /^(["']?)([a-zA-Z\u00c0-\ud7ff][\w\u00c0-\ud7ff-]*)\1\s*[:：](.*)$/;
+const LIKE_A_KEY = /^[^a-z#]{0,16}([a-z][\w-]*)["']?\s*[:：=]/i;
+const PLAIN = /^_?[a-z\u00a1-\ufffd]/i;
+const NOT_PLAIN = /^(true|false|null)$|:(\s|$)|\s#|[^ -~\u00a1-\ufffd]/i;
 const PROSE = new Set(["name", "description", "glyph", "color"]);
 const invalid = (message: string, place: Place) => new RoleError("INVALID_ROLE", message, place);
 
+/** The header, unparsed; all that follows the opening line if it is never closed. */
+export function headerText(text: string): string {
+  const after = text.slice(OPENING.exec(text)?.[0].length ?? text.length);
+  return after.slice(0, CLOSING.exec(after)?.index);
+}
+
 /** The name that a header declares, found without parsing it: a broken file must still hold its name's place. */
 export function declaredName(text: string): string | undefined {
-  const opening = OPENING.exec(text);
-  if (!opening) return undefined;
-  const after = text.slice(opening[0].length);
-  const header = after.slice(0, CLOSING.exec(after)?.index);
+  const header = headerText(text);
   const indent = /^( *)[^\s#]/m.exec(header)?.[1] ?? "";
   const line = indent ? header.replace(new RegExp(`^${indent}`, "gm"), "") : header;
   const [, value] = /^["']?name["']?[^\S\n]*[:：][^\S\n]*(?:[>|][+-]?)?(?:\n[^\S\n]+)?(.*)/im.exec(line) ?? [];
@@ -92,6 +97,7 @@ function readHeader(yaml: string, path: string, firstLine: number): Omit<Documen
     return data && entries.every(({ key }) => !isKnownKey(key) || key in data) ? data : undefined;
   };
   const data =
+    plainValues(entries) ??
     read(entries.map((entry) => source(entry, anchors))) ??
     read([...new Map(entries.map((entry) => [entry.key, mend(entry, anchors, path)])).values()]);
   if (!data) throw invalid("the header is not valid YAML. Write it as `key: value` lines.", { path, line: firstLine });
@@ -102,6 +108,14 @@ function readHeader(yaml: string, path: string, firstLine: number): Omit<Documen
     if (PROSE.has(plainKey(entry.key)) && typeof data[entry.key] !== "string") data[entry.key] = prose(entry);
   }
   return { data, entries };
+}
+
+/** Most headers are lines that YAML would hand back as they are, and loading the parser is a fifth of our start-up. */
+function plainValues([before, ...entries]: Entry[]): Record<string, unknown> | undefined {
+  const isBlank = (lines: string[] = []) => lines.every((line) => !line || line.startsWith("#"));
+  const isPlain = ({ value, rest }: Entry) => isBlank(rest) && PLAIN.test(value) && !NOT_PLAIN.test(value);
+  if (!isBlank(before?.rest) || !entries.every(isPlain)) return undefined;
+  return Object.fromEntries(entries.map(({ key, value }) => [key, value]));
 }
 
 function splitEntries(yaml: string, firstLine: number): Entry[] {
@@ -160,7 +174,7 @@ function mend(entry: Entry, anchors: ReadonlySet<string>, path: string): string 
   rest.forEach((text, index) => {
     const place = { path, line: line + index + (key ? 1 : 0) };
     const swallowed = LIKE_A_KEY.exec(text)?.[1] ?? /^(tools)\b/.exec(text)?.[1];
-    if (swallowed && /^\p{Lu}/u.test(text)) refuseTypo(swallowed, place);
+    if (swallowed && /^[A-Z]/.test(text)) refuseTypo(swallowed, place);
     if (swallowed && isRestriction(swallowed)) {
       throw invalid(
         `cannot tell whether this is a setting or text. Write \`${swallowed}: …\` at the start of a line.`,

@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import type levenshtein from "damerau-levenshtein";
 import type matter from "gray-matter";
+import type MiniSearch from "minisearch";
 
 const load = createRequire(import.meta.url);
 
@@ -26,3 +27,4 @@ export function lazily<T>(importModule: () => Promise<T>): Promise<T> {
 export const grayMatter = once<typeof matter>(() => load("gray-matter"));
 export const minimatch = once<typeof import("minimatch")>(() => load("minimatch"));
 export const editDistance = once<typeof levenshtein>(() => load("damerau-levenshtein"));
+export const miniSearch = once<typeof MiniSearch>(() => load("minisearch"));

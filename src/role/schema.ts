@@ -1,5 +1,5 @@
 // The frontmatter's schema, and the Role that a valid file becomes. role.schema.json is generated from it.
-import { type Static, type TSchema, Type } from "@sinclair/typebox";
+import { type Static, type TObject, type TPartial, type TSchema, Type } from "@sinclair/typebox";
 import { Value } from "@sinclair/typebox/value";
 import { type Place, type Problem, RoleError } from "./errors.ts";
 import type { Selector } from "./selectors.ts";
@@ -14,8 +14,9 @@ const Text = Type.String();
 const Scalar = Type.Union([Text, Type.Number(), Type.Boolean()]);
 const List = Type.Union([Scalar, Type.Array(Scalar), Type.Null()]);
 const described = <T extends TSchema>(schema: T, description: string): T => ({ ...schema, description });
+// The same as `Type.Partial`, which would copy every schema at each start-up.
 const optional = <T extends Record<string, TSchema>>(properties: T, options = {}) =>
-  Type.Partial(Type.Object(properties), options);
+  ({ type: "object", properties, ...options }) as unknown as TPartial<TObject<T>>;
 const Weight = Type.Number({ minimum: 0 });
 
 const Lens = optional(

@@ -1,6 +1,7 @@
 // Which roles are lenses. This runs for the first prompt of every conversation, so it parses as few files as it can.
 import type { Catalog, Entry } from "../catalog/catalog.ts";
 import { RoleError } from "../role/errors.ts";
+import { headerText } from "../role/header.ts";
 import type { Lens, Role } from "../role/schema.ts";
 
 export interface LensRole {
@@ -16,8 +17,7 @@ export function lensesIn(catalog: Catalog): LensRole[] {
     rosters.get(catalog) ??
     catalog.entries().flatMap((entry) => {
       const role =
-        (entry.overridden || entry.folder || /\b(lens|signals|quality_bar)["']?\s*[:：]/i.test(entry.text)) &&
-        entry.load();
+        (entry.overridden || entry.folder || /lens|signals|quality/i.test(headerText(entry.text))) && entry.load();
       return role && !(role instanceof RoleError) && role.lens ? { entry, role, lens: role.lens } : [];
     });
   rosters.set(catalog, roster);

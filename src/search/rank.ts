@@ -1,5 +1,5 @@
 // BM25 ranking of things that have a name and a description, on minisearch.
-import MiniSearch from "minisearch";
+import { miniSearch } from "../role/lazy.ts";
 import { excerpt, termsOf } from "./words.ts";
 
 export interface Described {
@@ -17,7 +17,7 @@ export const summaryOf = ({ name, description }: Described): string => `${name} 
 
 /** One text for each item, by the item's position. */
 export class TextIndex {
-  readonly #index = new MiniSearch<{ id: number; text: string }>({
+  readonly #index = new (miniSearch())<{ id: number; text: string }>({
     fields: ["text"],
     tokenize: termsOf,
     processTerm: (term) => term,

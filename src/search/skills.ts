@@ -16,7 +16,7 @@ const BODY_LENGTH = 8000;
 const BODY_TERMS = 400;
 /** How many of the best descriptions get their bodies read for a hint. */
 const SHORTLIST = 10;
-export const HINT_CUTOFF = 2.15;
+export const HINT_CUTOFF = 2.05;
 
 /** A prompt of only these words steers work that is under way, and asks for nothing new. */
 const ROUTINE = new Set(
@@ -37,12 +37,11 @@ function proseOf({ filePath }: SearchableSkill): string {
 
 class SkillFinder<T extends SearchableSkill> {
   readonly #skills: readonly T[];
-  readonly #summaries: TextIndex;
+  readonly #summaries = once(() => new TextIndex(this.#skills.map(summaryOf)));
   readonly #bodyTerms = new Map<T, Map<string, number>>();
 
   constructor(skills: readonly T[]) {
     this.#skills = skills.filter((skill) => !skill.disableModelInvocation);
-    this.#summaries = new TextIndex(this.#skills.map(summaryOf));
   }
 
   /** Built for the first search, in small steps so that the terminal stays alive. No prompt waits for it. */
@@ -56,7 +55,7 @@ class SkillFinder<T extends SearchableSkill> {
   });
 
   async search(query: string, most: number): Promise<T[]> {
-    const ranked = rank(this.#skills, queryTerms(query), [this.#summaries, await this.#bodies()]);
+    const ranked = rank(this.#skills, queryTerms(query), [this.#summaries(), await this.#bodies()]);
     return ranked.slice(0, most).map(({ item }) => item);
   }
 
@@ -68,11 +67,11 @@ class SkillFinder<T extends SearchableSkill> {
     const terms = queryTerms(prompt);
     if (terms.length < 2 || terms.every((term) => ROUTINE.has(term))) return [];
     const weightAt = (holders: number) => Math.log(1 + (this.#skills.length - holders + 0.5) / (holders + 0.5));
-    const weights = terms.map((term) => weightAt(this.#summaries.hits(term).length));
+    const weights = terms.map((term) => weightAt(this.#summaries().hits(term).length));
     const rarest = weightAt(1);
     const scale = Math.sqrt(rarest * weights.reduce((sum, weight) => sum + Math.min(weight, rarest), 0));
 
-    return rank(this.#skills, terms, [this.#summaries])
+    return rank(this.#skills, terms, [this.#summaries()])
       .slice(0, SHORTLIST)
       .map(({ item: skill, score }) => {
         const counts = this.#termsIn(skill);

@@ -4,6 +4,7 @@ import { test } from "node:test";
 import fc from "fast-check";
 import { grantOf } from "../../src/prepare/limits.ts";
 import { RoleError } from "../../src/role/errors.ts";
+import { readDocument } from "../../src/role/header.ts";
 import { parseRole } from "../../src/role/parse.ts";
 import { EVERY_TOOL, workspace } from "../support/catalog.js";
 import { role } from "../support/pi.js";
@@ -276,4 +277,42 @@ test("a header whose tools line is intact never loads without that limit, howeve
   });
   fc.assert(property, { seed: 1, numRuns: 20_000 });
   assert.ok(loaded > 4000, `only ${loaded} loaded`);
+});
+
+test("a header that skips the YAML parser reads as it would through it", () => {
+  const piece = fc.constantFrom(
+    "a",
+    "é",
+    "審",
+    "true",
+    "Null",
+    "1",
+    "_",
+    " ",
+    ": ",
+    ":",
+    "#",
+    " #",
+    ",",
+    "-",
+    "*",
+    "!",
+    "&",
+    "'",
+    "[",
+    "{",
+    "(",
+    "~",
+    "\t",
+    "\u00a0",
+  );
+  const value = fc.array(piece, { minLength: 1, maxLength: 5 }).map((pieces) => pieces.join(""));
+  const read = (header) => {
+    const { z: _, ...data } = readDocument(role(header), "r.md").data;
+    return data;
+  };
+  const property = fc.property(value, (text) =>
+    assert.deepEqual(read(`other: ${text}`), read(`z: [1]\nother: ${text}`)),
+  );
+  fc.assert(property, { seed: 4, numRuns: 5000 });
 });
