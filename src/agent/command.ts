@@ -1,20 +1,18 @@
 // `/role`: choose a role by name, or from a list.
 
-import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionCommandContext, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { AutocompleteItem as Completion } from "@mariozechner/pi-tui";
 import { descriptionOf, isOffered } from "../catalog/catalog.ts";
 import { tell } from "../host/host.ts";
 import { attempt, explain, RoleError } from "../role/errors.ts";
-import { lazily } from "../role/lazy.ts";
 import { oneLine } from "../role/text.ts";
 import type { Conversation } from "./conversation.ts";
 import type { MainAgent } from "./main.ts";
-import { describeStanding } from "./tools.ts";
+import { pickRole } from "./picker.ts";
+import { describeStanding } from "./switch.ts";
 
 /** Role names for an argument that has been typed as far as `prefix`. */
-export function completeRole(
-  conversation: Conversation,
-  prefix: string,
-): { value: string; label: string; description?: string }[] {
+export function completeRole(conversation: Conversation, prefix: string): Completion[] {
   const entries = attempt(() => conversation.recentCatalog(conversation.ctx).entries());
   const typed = prefix.trim().toLowerCase();
   const position = ({ name }: { name: string }) => name.toLowerCase().indexOf(typed);
@@ -26,30 +24,26 @@ export function completeRole(
 }
 
 /** While a list is open, Enter picks from it instead of running the command. */
-export const unlessComplete = <T extends { value: string }>(typed: string, items: T[]): T[] | null =>
+export const unlessComplete = (typed: string, items: Completion[]): Completion[] | null =>
   items.some(({ value }) => value.toLowerCase() === typed.toLowerCase()) ? null : items;
 
-export function registerRoleCommand(main: MainAgent): void {
+export function completeRoleCommand(conversation: Conversation, prefix: string): Completion[] | null {
+  const off = "off".startsWith(prefix.trim()) ? [{ value: "off", label: "off", description: "No role" }] : [];
+  return unlessComplete(prefix, [...completeRole(conversation, prefix), ...off]);
+}
+
+export async function roleCommand(main: MainAgent, ctx: ExtensionCommandContext, argument: string): Promise<void> {
   const { conversation } = main;
-  conversation.pi.registerCommand("role", {
-    description: "Choose a role, or off",
-    getArgumentCompletions(prefix) {
-      const off = "off".startsWith(prefix.trim()) ? [{ value: "off", label: "off", description: "No role" }] : [];
-      return unlessComplete(prefix, [...completeRole(conversation, prefix), ...off]);
-    },
-    async handler(argument, ctx) {
-      try {
-        conversation.host.learnFrom(ctx);
-        const name = argument.trim() || (await (await lazily(() => import("./picker.ts"))).pickRole(main, ctx));
-        if (!name) return;
-        await main.choose(ctx, name);
-        if (ctx.hasUI) tell(ctx, describeStanding(conversation));
-        main.warn(ctx);
-      } catch (error) {
-        fail(conversation, ctx, error);
-      }
-    },
-  });
+  try {
+    conversation.host.learnFrom(ctx);
+    const name = argument || (await pickRole(main, ctx));
+    if (!name) return;
+    await main.choose(ctx, name);
+    if (ctx.hasUI) tell(ctx, describeStanding(conversation));
+    await main.warn(ctx);
+  } catch (error) {
+    fail(conversation, ctx, error);
+  }
 }
 
 function fail(conversation: Conversation, ctx: ExtensionContext, error: unknown): void {

@@ -4,7 +4,14 @@ import { type Catalog, loadCatalog } from "../catalog/catalog.ts";
 import { Host, modelName } from "../host/host.ts";
 import { keepRoleInPrompt, type RoleView } from "../host/prompt.ts";
 import { type Ceiling, ceilingOf, type Limit } from "../prepare/limits.ts";
-import { type Context, ceilingLimits, listedSkills, type PreparedAgent } from "../prepare/prepare.ts";
+import {
+  type Context,
+  ceilingLimits,
+  listedSkills,
+  type PreparedAgent,
+  toolNames,
+  workingTools,
+} from "../prepare/prepare.ts";
 import type { RoleError } from "../role/errors.ts";
 import { Toolbox } from "./toolbox.ts";
 
@@ -81,6 +88,11 @@ export class Conversation {
   listedSkills(): Skill[] {
     const skills = this.host.skills();
     return this.#view?.listed(skills) ?? skills;
+  }
+
+  /** The working tools of the next request, as a user would write them. */
+  toolNames(): string[] {
+    return toolNames({ tools: workingTools(this.limits ?? [], this.toolbox.inventory()) });
   }
 
   allows(tool: string): boolean {

@@ -1,15 +1,17 @@
 // The guard on every tool call. Leaving a tool undeclared is not enough: `codemode` and `tool_search` reach
 // tools that are not active, and a scope can only be judged on the call itself.
-import type { ToolCallEvent } from "@mariozechner/pi-coding-agent";
+import type { MessageEndEvent, ToolCallEvent } from "@mariozechner/pi-coding-agent";
 import { findRoot } from "../catalog/project.ts";
 import { grantOf } from "../prepare/limits.ts";
-import { toolNames, workingTools } from "../prepare/prepare.ts";
 import { explain } from "../role/errors.ts";
-import { lazily, once } from "../role/lazy.ts";
+import { deferred } from "../role/lazy.ts";
 import { someOf } from "../role/text.ts";
 import type { Conversation } from "./conversation.ts";
 
-const scopeChecks = once(() => lazily(() => import("./scopes.ts")));
+type Message = MessageEndEvent["message"];
+
+const commandObjection = deferred(() => import("./shell-scopes.ts"), "commandObjection");
+const pathObjection = deferred(() => import("./path-scopes.ts"), "pathObjection");
 
 export function guardTools(conversation: Conversation): void {
   const { pi } = conversation;
@@ -17,8 +19,7 @@ export function guardTools(conversation: Conversation): void {
 
   const refusal = (what: string): string => {
     const { active, chosen } = conversation.standing;
-    const allowed = toolNames({ tools: workingTools(conversation.limits ?? [], conversation.toolbox.inventory()) });
-    return `NOT_ALLOWED: ${what}. The role "${(active ?? chosen)?.role ?? "off"}" allows: ${someOf(allowed, 40)}.`;
+    return `NOT_ALLOWED: ${what}. The role "${(active ?? chosen)?.role ?? "off"}" allows: ${someOf(conversation.toolNames(), 40)}.`;
   };
 
   const objection = async ({ toolName, input }: ToolCallEvent, cwd: string): Promise<string | undefined> => {
@@ -27,7 +28,6 @@ export function guardTools(conversation: Conversation): void {
       .map((limit) => grantOf(limit, toolName)?.scopes)
       .filter((scopes) => scopes !== undefined);
     if (!scopeLists.length) return undefined;
-    const { commandObjection, pathObjection } = await scopeChecks();
     const { command, path } = input as Record<string, unknown>;
     if (toolName === "bash") return commandObjection(String(command), scopeLists);
     root ??= findRoot(cwd);
@@ -42,12 +42,16 @@ export function guardTools(conversation: Conversation): void {
   });
 
   // A call of an undeclared tool never reaches `tool_call`. Pi's "not found" would leave the model guessing.
-  pi.on("message_end", ({ message }) => {
+  const explained = (message: Message): Message | undefined => {
     if (message.role !== "toolResult" || !message.isError || conversation.allows(message.toolName)) return undefined;
     const [first] = message.content;
     if (first?.type !== "text" || !first.text.startsWith(`Tool ${message.toolName} `)) return undefined;
-    return {
-      message: { ...message, content: [{ type: "text", text: refusal(`${message.toolName} is outside your role`) }] },
-    };
+    return { ...message, content: [{ type: "text", text: refusal(`${message.toolName} is outside your role`) }] };
+  };
+  pi.on("message_end", (event) => ({ message: explained(event.message) }));
+  // The next request can be built before `message_end` has been dealt with.
+  pi.on("context", ({ messages }) => {
+    const from = messages.findLastIndex(({ role }) => role !== "toolResult") + 1;
+    for (const message of messages.slice(from)) Object.assign(message, explained(message));
   });
 }

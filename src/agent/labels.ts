@@ -1,6 +1,7 @@
 // How roles, and our tools' calls, look in the terminal.
 import type { Theme, ToolDefinition } from "@mariozechner/pi-coding-agent";
-import { Text } from "@mariozechner/pi-tui";
+import { type Component, Text, TruncatedText } from "@mariozechner/pi-tui";
+import { explain } from "../role/errors.ts";
 import { oneLine, printable } from "../role/text.ts";
 import type { Standing } from "./conversation.ts";
 
@@ -39,15 +40,26 @@ export function footer({ chosen, active }: Standing, coloured: boolean): string 
   return chosen && chosen !== active ? `${label} (you chose ${oneLine(chosen.role, 60)})` : label;
 }
 
-export interface Summary {
-  /** What the user sees of a result until they expand it. */
-  summary: string;
+export interface Answer {
+  content: { type: "text"; text: string }[];
+  /** `summary` is what the user sees until they expand it. `skill` names the one that was loaded. */
+  details: { summary: string; skill?: string };
 }
 
-export const answer = (text: string, summary: string) => ({
-  content: [{ type: "text" as const, text }],
+export const answer = (text: string, summary = text): Answer => ({
+  content: [{ type: "text", text }],
   details: { summary },
 });
+
+/** Pi shows the model an error's message only, so the code goes into it. */
+export const withCode = <T>(result: Promise<T>): Promise<T> =>
+  result.catch((cause) => Promise.reject(new Error(explain(cause), { cause })));
+
+/** One dim line, with `more` below it if given. */
+export const dimly = (theme: Theme, line: string, more?: string): Component =>
+  more
+    ? new Text(theme.fg("dim", printable(`${line}\n${more}`)), 1, 0)
+    : new TruncatedText(theme.fg("dim", oneLine(line)), 1, 0);
 
 /** One line for the call, with the arguments under `keys`, and a summary for the result. */
 export function compactly(
@@ -72,7 +84,7 @@ export function compactly(
     },
     renderResult({ content, details }, { expanded }, theme: Theme, context) {
       const text = content.map((block) => (block.type === "text" ? block.text : "")).join("\n");
-      const summary = (details as Partial<Summary> | undefined)?.summary;
+      const summary = (details as Partial<Answer["details"]> | undefined)?.summary;
       return new Text(theme.fg(context.isError ? "error" : "muted", printable((!expanded && summary) || text)), 0, 0);
     },
   };

@@ -5,12 +5,14 @@ import { loadSettings, readSettingsFile } from "../catalog/settings.ts";
 import { tell } from "../host/host.ts";
 import { isForeignChild } from "../host/nesting.ts";
 import { attempt, explain, messageOf, RoleError } from "../role/errors.ts";
-import { lazily } from "../role/lazy.ts";
+import { deferred } from "../role/lazy.ts";
 import { oneLine } from "../role/text.ts";
 import type { Standing } from "./conversation.ts";
 import type { MainAgent } from "./main.ts";
 import { readStanding, writeWanted } from "./records.ts";
 import type { Wider } from "./resume.ts";
+
+const resume = deferred(() => import("./resume.ts"), "resume");
 
 const WAY_OUT = "Prompts are held until you pick a role with /role, or go without one with /role off.";
 
@@ -20,8 +22,8 @@ export function followConversation(main: MainAgent): void {
   /** The name that `--role` gave, while it has not been entered. */
   let flagged: string | undefined;
   let startError: RoleError | undefined;
-  /** What is left to do before the next prompt, unless the user has chosen a role by then. */
-  let pending: { standing: Standing; run(ctx: ExtensionContext): Promise<void> } | undefined;
+  /** How the conversation began, until its first prompt has been dealt with. */
+  let started: { standing: Standing; wider?: Wider } | undefined;
 
   const start = async (ctx: ExtensionContext): Promise<void> => {
     try {
@@ -29,19 +31,11 @@ export function followConversation(main: MainAgent): void {
       const name = flagged ?? (recorded ? recorded.wanted : defaultRole(main, ctx));
       let wider: Wider | undefined;
       if (name !== undefined) await main.choose(ctx, name, { skills: host.skillNames() });
-      else if (recorded) wider = await (await lazily(() => import("./resume.ts"))).resume(main, ctx, recorded);
+      else if (recorded) wider = await resume(main, ctx, recorded);
       else await main.enter(ctx, {});
       flagged = undefined;
-      main.warn(ctx, { files: true });
-      // By the first prompt other extensions have added their skills, and every kind of client can answer a question.
-      pending = {
-        standing: conversation.standing,
-        async run(later) {
-          if (wider && later.hasUI && (await later.ui.confirm("The role's files have changed", wider.question)))
-            await main.commit(later, wider.standing);
-          main.warn(later, { names: true });
-        },
-      };
+      await main.warn(ctx, { names: false });
+      started = { standing: conversation.standing, wider };
     } catch (error) {
       startError = error instanceof RoleError ? error : new RoleError("INVALID_ROLE", messageOf(error));
       conversation.held = startError;
@@ -78,10 +72,19 @@ export function followConversation(main: MainAgent): void {
       else process.exitCode = 2;
       return { action: "handled" };
     }
-    const job = pending;
-    pending = undefined;
-    if (job?.standing === conversation.standing) await job.run(ctx);
+    // Not every kind of client can answer a question while Pi is starting.
+    const wider = started?.standing === conversation.standing ? started.wider : undefined;
+    if (started) started.wider = undefined;
+    if (wider && ctx.hasUI && (await ctx.ui.confirm("The role's files have changed", wider.question)))
+      await main.commit(ctx, wider.standing);
     return undefined;
+  });
+  // By now other extensions have added their skills and tools, and the first request is not kept waiting.
+  pi.on("message_end", async ({ message }, ctx) => {
+    if (!started || message.role !== "assistant") return;
+    const isUnchanged = started.standing === conversation.standing;
+    started = undefined;
+    if (isUnchanged) await main.warn(ctx, { files: false });
   });
   // A run that an extension's message wakes does not pass through `input`.
   pi.on("context", (_event, ctx) => void (conversation.held && ctx.abort()));

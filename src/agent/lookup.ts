@@ -1,21 +1,19 @@
 // What `load_skill` and `list_roles` answer.
 import { readFile } from "node:fs/promises";
-import { type AgentToolResult, type Skill, stripFrontmatter } from "@mariozechner/pi-coding-agent";
-import { type Catalog, descriptionOf, isOffered } from "../catalog/catalog.ts";
+import { type ExtensionContext, type Skill, stripFrontmatter } from "@mariozechner/pi-coding-agent";
+import { descriptionOf, isOffered } from "../catalog/catalog.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
 import { attempt, nearest, RoleError } from "../role/errors.ts";
 import { oneLine, someOf } from "../role/text.ts";
 import { search } from "../search/rank.ts";
 import { skillFinder } from "../search/skills.ts";
-import { answer, type Summary } from "./labels.ts";
+import type { Conversation } from "./conversation.ts";
+import { type Answer, answer } from "./labels.ts";
 
 const MATCHES = 5;
 const ROLES_SHOWN = 30;
 
-export async function loadSkill(
-  query: string,
-  installed: readonly Skill[],
-): Promise<AgentToolResult<Summary & { skill?: string }>> {
+export async function loadSkill(query: string, installed: readonly Skill[]): Promise<Answer> {
   const skills = new Map(
     installed.filter((skill) => !skill.disableModelInvocation).map((skill) => [skill.name.toLowerCase(), skill]),
   );
@@ -35,11 +33,9 @@ export async function loadSkill(
   );
 }
 
-export function listRoles(
-  query: string | undefined,
-  catalog: Catalog,
-  active: string | undefined,
-): ReturnType<typeof answer> {
+export function listRoles(conversation: Conversation, ctx: ExtensionContext, query?: string): Answer {
+  const catalog = conversation.loadCatalog(ctx);
+  const active = conversation.standing.active?.role;
   const offered = catalog.entries().filter(isOffered);
   // The user's own roles first, since only so many fit.
   const found = query?.trim()

@@ -1,15 +1,15 @@
-// The main agent's changes of role: by the user, who sets the ceiling, and by the model, which stays under it.
+// The main agent's role: entering one with its model and footer, and recording it on the branch.
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { tell } from "../host/host.ts";
-import { beyond } from "../prepare/limits.ts";
-import { type Context, type PreparedAgent, prepareAgent, workingTools } from "../prepare/prepare.ts";
-import { unmatched } from "../prepare/unmatched.ts";
-import { formatProblem, RoleError } from "../role/errors.ts";
-import { oneLine, someOf } from "../role/text.ts";
+import { type Context, prepareAgent } from "../prepare/prepare.ts";
+import { formatProblem } from "../role/errors.ts";
+import { deferred } from "../role/lazy.ts";
 import type { Conversation, Standing } from "./conversation.ts";
 import { footer } from "./labels.ts";
 import { readBaseline, writeBaseline, writeStanding } from "./records.ts";
 import { Steering } from "./steering.ts";
+
+const unmatched = deferred(() => import("../prepare/unmatched.ts"), "unmatched");
 
 export const isOff = (name: string): boolean => name.trim().toLowerCase() === "off";
 
@@ -55,51 +55,20 @@ export class MainAgent {
   }
 
   /** The user's choice of a role, or of `off`. */
-  async choose(ctx: ExtensionContext, name: string, given?: Partial<Context>): Promise<PreparedAgent | undefined> {
+  async choose(ctx: ExtensionContext, name: string, given?: Partial<Context>): Promise<void> {
     const agent = isOff(name) ? undefined : prepareAgent({ role: name }, this.conversation.context(ctx, given));
     await this.commit(ctx, { chosen: agent, active: agent }, true);
-    return agent;
   }
 
-  /** The model's own switch. */
-  async switchTo(ctx: ExtensionContext, name: string): Promise<PreparedAgent | undefined> {
-    const { conversation } = this;
-    const { chosen } = conversation.standing;
-    const context = conversation.context(ctx);
-    const fresh = isOff(name) ? undefined : prepareAgent({ role: name }, context);
-    // Going back must not pick up an edit that the user has not seen.
-    const active = fresh?.role === chosen?.role ? chosen : fresh;
-    const limits = active?.limits ?? [];
-    const tools = workingTools(limits, context.tools).map((tool) => tool.name);
-    const gains = active === chosen ? [] : beyond(limits, tools, conversation.ceilingFor(active), context.tools);
-    if (gains.length) {
-      const target = active ? `"${active.role}"` : "no role";
-      const more = `${someOf(gains, 50)}, beyond ${chosen ? `"${chosen.role}"` : "what Pi has on"}`;
-      if (
-        !ctx.hasUI ||
-        !(await ctx.ui.confirm(`Let the model switch to ${oneLine(target)}?`, oneLine(`It gains ${more}.`, 2000), {
-          signal: ctx.signal,
-        }))
-      ) {
-        const why = ctx.hasUI
-          ? "The user declined."
-          : `Only the user can allow that, with /role ${name} or \`allowedRoles\`.`;
-        throw new RoleError("NOT_ALLOWED", `switching to ${target} would gain ${more}. ${why} Your role is unchanged.`);
-      }
-    }
-    await this.commit(ctx, { chosen, active, consented: gains.length > 0 || undefined });
-    return active;
-  }
-
-  /** Tells the user what is amiss with the active role: in its files, or with the names in them. */
-  warn(ctx: ExtensionContext, about: { files?: boolean; names?: boolean } = { files: true, names: true }): void {
-    const { standing, host } = this.conversation;
+  /** Tells the user what is amiss in the active role's files, and which of the names in them match nothing. */
+  async warn(ctx: ExtensionContext, { files = true, names = true } = {}): Promise<void> {
+    const { standing, host, toolbox } = this.conversation;
     if (!standing.active) return;
-    const inventory = { skills: host.skillNames(), tools: this.conversation.toolbox.inventory() };
+    const inventory = () => ({ skills: host.skillNames(), tools: toolbox.inventory() });
     const expected = (name: string) => host.flagsAllow(name) && !name.startsWith("mcp__");
     const problems = [
-      ...(about.files ? standing.active.warnings : []),
-      ...(about.names ? unmatched(standing.active, inventory, expected) : []),
+      ...(files ? standing.active.warnings : []),
+      ...(names ? await unmatched(standing.active, inventory(), expected) : []),
     ];
     const lines = problems.slice(0, 8).map(formatProblem);
     if (problems.length > lines.length) lines.push(`and ${problems.length - lines.length} more; see /roles check.`);

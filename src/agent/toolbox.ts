@@ -3,8 +3,7 @@
 import type { ExtensionAPI } from "@mariozechner/pi-coding-agent";
 import type { Host } from "../host/host.ts";
 import { grantOf, type Limit, permits, type ToolFacts } from "../prepare/limits.ts";
-
-export const PROPOSE_TOOL = "propose_role";
+import { PROPOSE_TOOL } from "../role/tools.ts";
 
 export interface SavedTools {
   /** On without a role, in Pi's order. */

@@ -1,13 +1,32 @@
 // From the text after `/roles` to output and an exit status.
 import { type ParseArgsConfig, parseArgs } from "node:util";
-import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionCommandContext, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { AutocompleteItem } from "@mariozechner/pi-tui";
+import { completeRole, unlessComplete } from "../agent/command.ts";
+import type { Conversation } from "../agent/conversation.ts";
 import type { MainAgent } from "../agent/main.ts";
 import { print, tell } from "../host/host.ts";
 import { didYouMean, explain, messageOf, nearest, RoleError } from "../role/errors.ts";
 import { type Call, columns, type Report, UsageError } from "./command.ts";
 import { COMMANDS, type Command } from "./table.ts";
 
-export async function runCommand(main: MainAgent, ctx: ExtensionContext, line: string): Promise<void> {
+export function completeCommand(conversation: Conversation, prefix: string): AutocompleteItem[] | null {
+  const [name = "", typed, more] = prefix.split(" ");
+  if (typed === undefined) {
+    const commands = [...COMMANDS].filter(([other]) => other.startsWith(name));
+    return unlessComplete(
+      prefix,
+      commands.map(([value, { does }]) => ({ value, label: value, description: does })),
+    );
+  }
+  if (more !== undefined || !COMMANDS.get(name)?.takes.includes("ROLE")) return null;
+  const quoted = (role: string) => (role.includes(" ") ? `"${role}"` : role);
+  const roles = completeRole(conversation, typed).map((item) => ({ ...item, value: `${name} ${quoted(item.value)}` }));
+  return unlessComplete(prefix, roles);
+}
+
+export async function runCommand(main: MainAgent, ctx: ExtensionCommandContext, line: string): Promise<void> {
+  main.conversation.host.learnFrom(ctx);
   const words = splitWords(line);
   const switches = words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
   const asJson = switches.includes("--json");

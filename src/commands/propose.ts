@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { structuredPatch } from "diff";
-import { answer } from "../agent/labels.ts";
+import { type Answer, answer } from "../agent/labels.ts";
 import type { MainAgent } from "../agent/main.ts";
 import { fileRole, folderRoleAt } from "../catalog/scan.ts";
 import { toolNames } from "../prepare/prepare.ts";
@@ -21,7 +21,7 @@ export async function propose(
   ctx: ExtensionContext,
   { name, content, project }: { name: string; content: string; project?: boolean },
   signal?: AbortSignal,
-): Promise<ReturnType<typeof answer>> {
+): Promise<Answer> {
   const catalog = main.conversation.loadCatalog(ctx);
   const { path, existing } = targetFor(checkName(name, "role"), catalog, project || undefined);
   const text = `${content.replaceAll("\r\n", "\n").trim()}\n`;

@@ -1,39 +1,21 @@
 // `/roles` and `propose_role`. Neither loads anything until it is used.
 import { Type } from "@sinclair/typebox";
-import { completeRole, unlessComplete } from "../agent/command.ts";
-import { compactly } from "../agent/labels.ts";
+import { compactly, withCode } from "../agent/labels.ts";
 import type { MainAgent } from "../agent/main.ts";
-import { PROPOSE_TOOL } from "../agent/toolbox.ts";
-import { withCode } from "../agent/tools.ts";
-import { lazily } from "../role/lazy.ts";
+import { deferred } from "../role/lazy.ts";
+import { PROPOSE_TOOL } from "../role/tools.ts";
+
+const runCommand = deferred(() => import("./cli.ts"), "runCommand");
+const completeCommand = deferred(() => import("./cli.ts"), "completeCommand");
+const propose = deferred(() => import("./propose.ts"), "propose");
 
 export function registerManagement(main: MainAgent): void {
   const { conversation } = main;
   conversation.pi.registerCommand("roles", {
     description: "List, inspect, write and run roles",
-    async getArgumentCompletions(prefix) {
-      const { COMMANDS } = await lazily(() => import("./table.ts"));
-      const [name = "", typed, more] = prefix.split(" ");
-      if (typed === undefined) {
-        const commands = [...COMMANDS].map(([value, { does }]) => ({ value, label: value, description: does }));
-        return unlessComplete(
-          prefix,
-          commands.filter(({ value }) => value.startsWith(name)),
-        );
-      }
-      if (more !== undefined || !COMMANDS.get(name)?.takes.includes("ROLE")) return null;
-      const quoted = (role: string) => (role.includes(" ") ? `"${role}"` : role);
-      return unlessComplete(
-        prefix,
-        completeRole(conversation, typed).map((item) => ({ ...item, value: `${name} ${quoted(item.value)}` })),
-      );
-    },
-    async handler(line, ctx) {
-      conversation.host.learnFrom(ctx);
-      await (await lazily(() => import("./cli.ts"))).runCommand(main, ctx, line.trim());
-    },
+    getArgumentCompletions: (prefix) => completeCommand(conversation, prefix),
+    handler: (line, ctx) => runCommand(main, ctx, line.trim()),
   });
-
   conversation.pi.registerTool({
     name: PROPOSE_TOOL,
     description:
@@ -46,7 +28,6 @@ export function registerManagement(main: MainAgent): void {
     defaultActive: false,
     executionMode: "sequential",
     ...compactly("propose role", "name"),
-    execute: (_id, proposal, signal, _onUpdate, ctx) =>
-      withCode(async () => (await lazily(() => import("./propose.ts"))).propose(main, ctx, proposal, signal)),
+    execute: (_id, proposal, signal, _onUpdate, ctx) => withCode(propose(main, ctx, proposal, signal)),
   });
 }

@@ -2,7 +2,7 @@
 import { isOff } from "../agent/main.ts";
 import { permits } from "../prepare/limits.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
-import { shownEarlier } from "../route/register.ts";
+import { shownEarlier } from "../route/prompt.ts";
 import { route } from "../route/route.ts";
 import type { Call, Report } from "./command.ts";
 

@@ -1,9 +1,10 @@
 // `run` and `handles`.
-import { registerDispatch } from "../dispatch/delegate.ts";
+
 import { dispatch } from "../dispatch/dispatch.ts";
 import { Handle } from "../dispatch/handles.ts";
 import { findRequest } from "../dispatch/named.ts";
 import { type Caller, checkReplay, prepareSubagent, recordFor } from "../dispatch/preparation.ts";
+import { registerDispatch } from "../dispatch/register.ts";
 import { tell } from "../host/host.ts";
 import type { AgentOptions } from "../prepare/prepare.ts";
 import { attempt, RoleError } from "../role/errors.ts";

@@ -1,5 +1,5 @@
 // Every management command. `/roles` and the `pi-roles` bin, their help and their completion all read this table.
-import { lazily } from "../role/lazy.ts";
+import { deferred } from "../role/lazy.ts";
 import type { Call, Report } from "./command.ts";
 
 export interface Command {
@@ -11,14 +11,6 @@ export interface Command {
   run(call: Call): Promise<Report>;
 }
 
-const from =
-  <Name extends string>(
-    load: () => Promise<Record<NoInfer<Name>, (call: Call) => Report | Promise<Report>>>,
-    name: Name,
-  ): Command["run"] =>
-  async (call) =>
-    (await lazily(load))[name](call);
-
 const inspect = () => import("./inspect.ts");
 const author = () => import("./author.ts");
 const running = () => import("./run.ts");
@@ -29,17 +21,17 @@ const set: Command["options"] = { set: ["KEY=VALUE", "A parameter; may be repeat
 
 export const COMMANDS = new Map<string, Command>(
   Object.entries({
-    list: { takes: "", does: "List every role, its source and what it replaces", run: from(inspect, "list") },
+    list: { takes: "", does: "List every role, its source and what it replaces", run: deferred(inspect, "list") },
     show: {
       takes: "ROLE",
       does: "Show what a role sends, who gave what, and its cost",
       options: set,
-      run: from(inspect, "show"),
+      run: deferred(inspect, "show"),
     },
     check: {
       takes: "[PATH…]",
       does: "Validate every role, or these files",
-      run: from(() => import("./check.ts"), "check"),
+      run: deferred(() => import("./check.ts"), "check"),
     },
     new: {
       takes: "NAME",
@@ -51,26 +43,31 @@ export const COMMANDS = new Map<string, Command>(
         tools: ["A,B", "The tools that it allows"],
         ...project,
       },
-      run: from(author, "create"),
+      run: deferred(author, "create"),
     },
-    edit: { takes: "ROLE", does: "Edit a role, or your own copy of one", options: project, run: from(author, "edit") },
+    edit: {
+      takes: "ROLE",
+      does: "Edit a role, or your own copy of one",
+      options: project,
+      run: deferred(author, "edit"),
+    },
     reset: {
       takes: "ROLE",
       does: "Put back the role that a file replaces, keeping the file",
       options: { ...project, remove: ["", "Take the file away even if it replaces nothing"] },
-      run: from(author, "reset"),
+      run: deferred(author, "reset"),
     },
     add: {
       takes: "PATH",
       does: "Validate and install a role file or folder",
       options: project,
-      run: from(() => import("./add.ts"), "add"),
+      run: deferred(() => import("./add.ts"), "add"),
     },
     note: {
       takes: "[ROLE]",
       does: "Edit the note for a role, or for all roles",
       options: { add: ["TEXT", "Append a line without opening an editor"], ...project },
-      run: from(author, "note"),
+      run: deferred(author, "note"),
     },
     run: {
       takes: "ROLE TASK…",
@@ -82,29 +79,29 @@ export const COMMANDS = new Map<string, Command>(
         model: ["MODEL", "In place of the role's model"],
         "dry-run": ["", "Prepare only: call no model, save nothing"],
       },
-      run: from(running, "run"),
+      run: deferred(running, "run"),
     },
     handles: {
       takes: "",
       does: "List this project's named agents",
       options: { forget: ["NAME", "Delete one, with its conversation"] },
-      run: from(running, "handles"),
+      run: deferred(running, "handles"),
     },
     route: {
       takes: "PROMPT…",
       does: "Show what routing would add to a prompt",
       options: { role: ["ROLE", "As if this role were active"] },
-      run: from(routing, "explainRoute"),
+      run: deferred(routing, "explainRoute"),
     },
     eval: {
       takes: "[ROLE]",
       does: "Score lenses against their .eval.yaml files",
-      run: from(() => import("./eval.ts"), "evaluate"),
+      run: deferred(() => import("./eval.ts"), "evaluate"),
     },
     stats: {
       takes: "",
       does: "Show how lenses and hints have fared here",
-      run: from(() => import("./stats.ts"), "stats"),
+      run: deferred(() => import("./stats.ts"), "stats"),
     },
   } satisfies Record<string, Command>),
 );

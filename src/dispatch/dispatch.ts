@@ -1,21 +1,19 @@
 // One dispatch from start to end, for `delegate` and `run` alike: queueing, the operator's gate, and what to report.
 
-import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { ExtensionContext, SessionManager } from "@mariozechner/pi-coding-agent";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Conversation } from "../agent/conversation.ts";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { formatProblem } from "../role/errors.ts";
-import { lazily } from "../role/lazy.ts";
+import { deferred } from "../role/lazy.ts";
 import { oneLine, printable, someOf } from "../role/text.ts";
 import type { Outcome } from "./named.ts";
-import { type Caller, extensionsOf, prepareSubagent } from "./preparation.ts";
+import { type Caller, prepareSubagent } from "./preparation.ts";
 import { runSubagent, type Task } from "./subagent.ts";
 
+const runNamed = deferred(() => import("./named.ts"), "runNamed");
+
 const AT_ONCE = 8;
-const LONGEST_ANSWER = 24_000;
 
 export interface Job extends Pick<Task, "equip" | "onProgress" | "onUsage"> {
   options: AgentOptions;
@@ -55,25 +53,13 @@ export async function dispatch(caller: Caller, job: Job): Promise<Outcome & { no
 
   let outcome: Outcome;
   if (job.handle) {
-    const [{ Handle }, { runNamed }] = [
-      await lazily(() => import("./handles.ts")),
-      await lazily(() => import("./named.ts")),
-    ];
-    const { name, conversation: owner, requestId } = job.handle;
-    const handle = new Handle(conversation.root.host.workspace(ctx), name, owner);
-    outcome = await runNamed(caller, { handle, options: job.options, task: job.task, requestId, run });
+    outcome = await runNamed(caller, { ...job.handle, options: job.options, task: job.task, run });
   } else {
     const agent = await prepareSubagent(caller, job.options);
     outcome = { agent, text: await run(agent, job.task), replayed: false };
   }
   const verdict = accepted ? "The user accepted this answer." : "Unreviewed: the user has not accepted this answer.";
   return { ...outcome, notes: [...notesOn(outcome.agent), ...(isGated(outcome.agent) ? [verdict] : [])] };
-}
-
-/** Does ahead of time what only the first dispatch would pay for. */
-export async function getReady(conversation: Conversation): Promise<void> {
-  // Resolving a remote `-e` source can use the network, which a guess does not justify.
-  if (conversation.host.flags.extensions?.every(existsSync) ?? true) await extensionsOf(conversation);
 }
 
 export function notesOn({ role, cut, warnings }: PreparedAgent): string[] {
@@ -100,12 +86,4 @@ async function askOperator(
     const remark = await ctx.ui.input("What should change?", undefined, { signal });
     if (remark?.trim()) return remark;
   }
-}
-
-/** An answer that fits in the parent's context, with the way to the rest. */
-export function shorten(text: string): string {
-  if (text.length <= LONGEST_ANSWER) return text;
-  const path = join(mkdtempSync(join(tmpdir(), "pi-roles-")), "answer.md");
-  writeFileSync(path, text, { mode: 0o600 });
-  return `${text.slice(0, LONGEST_ANSWER).replace(/[\ud800-\udbff]$/, "")}\n\n[Cut at ${LONGEST_ANSWER} of ${text.length} characters. The whole answer is in ${path}]`;
 }

@@ -1,48 +1,37 @@
-// `pi-roles:prepare:v1`: another extension emits `{options}`, and finds a promise of the preparation in `result`.
-
+// The preparation that another extension asks for over `pi.events`.
+import { setTimeout } from "node:timers/promises";
 import type { Conversation } from "../agent/conversation.ts";
-import { listen } from "../host/host.ts";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { RoleError } from "../role/errors.ts";
-import { lazily } from "../role/lazy.ts";
 import { isRecord } from "../role/text.ts";
+import { Handle } from "./handles.ts";
+import { callerIn, checkReplay, prepareSubagent, recordFor } from "./preparation.ts";
 
-export function servePreparations(conversation: Conversation): void {
-  // Until our own `session_start` has run there is no ceiling. Waiting for it would hang a caller in an earlier one.
-  let isStarted = false;
-  conversation.pi.on("session_start", () => {
-    isStarted = true;
-  });
+const START_MS = 2000;
 
-  const prepare = async (given: unknown): Promise<PreparedAgent> => {
-    const { handle: name, ...options } = (isRecord(given) ? given : {}) as Partial<AgentOptions> & { handle?: string };
-    const { callerIn, checkReplay, prepareSubagent, recordFor } = await lazily(() => import("./preparation.ts"));
-    if (!isStarted)
-      throw new RoleError(
-        "NOT_ALLOWED",
-        "pi-roles has not started yet. Ask from a command, a tool, or an event after `session_start`.",
-      );
-    const caller = callerIn(conversation, conversation.ctx);
-    if (name === undefined) return prepareSubagent(caller, { ...options, role: String(options.role ?? "") });
+/** Until `started` there is no ceiling. The wait is bounded, since the caller may be what holds up the start. */
+export async function prepareForEvent(
+  conversation: Conversation,
+  given: unknown,
+  started: Promise<void>,
+): Promise<PreparedAgent> {
+  const patience = new AbortController();
+  const isLate = await Promise.race([started, setTimeout(START_MS, true, patience)]).finally(() => patience.abort());
+  if (isLate)
+    throw new RoleError("NOT_ALLOWED", "pi-roles has not started yet. Do not wait for it in `session_start`.");
 
-    const handle = new (await lazily(() => import("./handles.ts"))).Handle(
-      conversation.host.workspace(caller.ctx),
-      name,
-    );
-    return handle.exclusively(async () => {
+  const { handle: name, ...options } = (isRecord(given) ? given : {}) as Partial<AgentOptions> & { handle?: string };
+  const caller = callerIn(conversation, conversation.ctx);
+  const fromHandle = (handle: Handle) =>
+    handle.exclusively(async () => {
       const { record, replayed } = await recordFor(caller, handle, options);
       if (replayed) await checkReplay(caller, handle, record);
       else handle.write(record);
       return record.agent;
     });
-  };
-
-  listen(conversation.pi, "pi-roles:prepare:v1", (request) => {
-    if (!isRecord(request)) return;
-    // A copy, so that the caller cannot reach into the limits that we go on using.
-    const result = prepare(request.options).then((agent) => JSON.parse(JSON.stringify(agent)));
-    // A caller that ignores a failure must not take Pi down with it.
-    result.catch(() => {});
-    request.result = result;
-  });
+  const agent = await (name === undefined
+    ? prepareSubagent(caller, { ...options, role: String(options.role ?? "") })
+    : fromHandle(new Handle(conversation.host.workspace(caller.ctx), name)));
+  // A copy, so that the caller cannot reach into the limits that we go on using.
+  return JSON.parse(JSON.stringify(agent));
 }

@@ -8,7 +8,7 @@ import { scanFolder } from "../catalog/scan.ts";
 import { narrows } from "../prepare/limits.ts";
 import { explain, RoleError } from "../role/errors.ts";
 import { type Selector, selects } from "../role/selectors.ts";
-import { LAUNCHERS } from "./foreign.ts";
+import { LAUNCHERS } from "../role/tools.ts";
 import { bridgeSubagents } from "./pi-subagents.ts";
 import { holdsWorkflows } from "./workflows.ts";
 

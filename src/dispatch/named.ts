@@ -3,12 +3,13 @@ import { SessionManager } from "@mariozechner/pi-coding-agent";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { RoleError } from "../role/errors.ts";
 import { fingerprint } from "../role/text.ts";
-import type { Handle, HandleRecord } from "./handles.ts";
+import { Handle, type HandleRecord } from "./handles.ts";
 import { type Caller, checkReplay, recordFor } from "./preparation.ts";
 import { answerIn } from "./subagent.ts";
 
 export interface NamedJob {
-  handle: Handle;
+  name: string;
+  conversation?: string;
   options: AgentOptions;
   task: string;
   requestId?: string;
@@ -35,7 +36,11 @@ export function findRequest(
   return request;
 }
 
-export function runNamed(caller: Caller, { handle, options, task, requestId, run }: NamedJob): Promise<Outcome> {
+export function runNamed(
+  caller: Caller,
+  { name, conversation, options, task, requestId, run }: NamedJob,
+): Promise<Outcome> {
+  const handle = new Handle(caller.conversation.root.host.workspace(caller.ctx), name, conversation);
   return handle.exclusively(async () => {
     const { record, replayed } = await recordFor(caller, handle, options);
     const { agent } = record;

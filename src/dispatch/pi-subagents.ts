@@ -10,8 +10,7 @@ import { RoleError } from "../role/errors.ts";
 import { isRecord, oneLine, someOf } from "../role/text.ts";
 import { BUILT_IN_TOOLS } from "../role/tools.ts";
 import { notesOn } from "./dispatch.ts";
-import { portableTools } from "./foreign.ts";
-import { callerIn, prepareSubagent } from "./preparation.ts";
+import { callerIn, portableTools, prepareSubagent } from "./preparation.ts";
 
 type Call = Record<string, unknown>;
 type Registration = { ok: true; registration: { dispose(): void } } | { ok: false; error: Error | string };

@@ -6,6 +6,7 @@ import { modelName } from "../host/host.ts";
 import type { Ceiling } from "../prepare/limits.ts";
 import { type AgentOptions, type PreparedAgent, prepareAgent } from "../prepare/prepare.ts";
 import { RoleError } from "../role/errors.ts";
+import { GATEWAYS, LAUNCHERS, PROPOSE_TOOL } from "../role/tools.ts";
 import type { Handle, HandleRecord } from "./handles.ts";
 import { refuseConflict, refuseIncompatible } from "./replay.ts";
 
@@ -84,4 +85,10 @@ export async function checkReplay(
     ceilings,
   };
   refuseIncompatible(handle, record, now);
+}
+
+/** The tools that another package's child may have. Our guard is not there to judge scopes or nested calls. */
+export function portableTools(tools: PreparedAgent["tools"]): string[] {
+  const needsUs = (name: string) => ["delegate", PROPOSE_TOOL, ...GATEWAYS].includes(name) || LAUNCHERS.has(name);
+  return tools.filter(({ name, scopes }) => !scopes && !needsUs(name)).map(({ name }) => name);
 }

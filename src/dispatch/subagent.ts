@@ -2,16 +2,16 @@
 import { type ExtensionAPI, SessionManager } from "@mariozechner/pi-coding-agent";
 import { Conversation } from "../agent/conversation.ts";
 import { guardTools } from "../agent/guard.ts";
-import { registerLookupTools } from "../agent/tools.ts";
+import { registerLookups } from "../agent/register.ts";
 import { type Child, childSettings, startChild } from "../host/child.ts";
 import { BUILT_IN } from "../host/extensions.ts";
 import { modelName } from "../host/host.ts";
-import { combine, GATEWAYS, permits } from "../prepare/limits.ts";
+import { combine, permits } from "../prepare/limits.ts";
 import { ceilingLimits, type PreparedAgent } from "../prepare/prepare.ts";
 import { LIMITS, messageOf, RoleError } from "../role/errors.ts";
 import { selectorsFor, selects } from "../role/selectors.ts";
 import { isRecord, oneLine } from "../role/text.ts";
-import { ROLE_TOOLS } from "../role/tools.ts";
+import { GATEWAYS, ROLE_TOOLS } from "../role/tools.ts";
 import { type Caller, extensionsOf } from "./preparation.ts";
 
 type Message = Child["session"]["messages"][number];
@@ -72,7 +72,7 @@ export async function runSubagent(
   const factory = (pi: ExtensionAPI): void => {
     const inner = new Conversation(pi, caller);
     guardTools(inner);
-    registerLookupTools(inner);
+    registerLookups(inner);
     task.equip(inner);
     pi.on("session_start", () => {
       inner.toolbox.reset(

@@ -5,7 +5,7 @@ import { findRoot } from "../catalog/project.ts";
 import { type AgentOptions, prepareAgent, workingTools } from "../prepare/prepare.ts";
 import { namesOfExtension } from "../role/names.ts";
 import { itemsOf, parseSelectors, selects } from "../role/selectors.ts";
-import { portableTools } from "./foreign.ts";
+import { portableTools } from "./preparation.ts";
 
 export interface Configuration {
   model?: string;

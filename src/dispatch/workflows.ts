@@ -1,10 +1,10 @@
 // The bridge to pi-extensible-workflows: registers our hook with its `agentPreparationHooks`.
-
+import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { Conversation } from "../agent/conversation.ts";
 import { tell } from "../host/host.ts";
+import { isForeignChild } from "../host/nesting.ts";
 import { explain, RoleError } from "../role/errors.ts";
-import { lazily } from "../role/lazy.ts";
-import type { Configuration, HookContext } from "./workflows-hook.ts";
+import { type Configuration, configure, type HookContext } from "./workflows-hook.ts";
 
 /** Conversations whose workflow agents pass through our hook. */
 export const holdsWorkflows = new WeakSet<Conversation>();
@@ -12,46 +12,45 @@ export const holdsWorkflows = new WeakSet<Conversation>();
 interface Registry {
   frozen: boolean;
   register(extension: object): void;
+  /** Missing before version 6. */
   agentPreparationHooks?(): { name: string }[];
 }
 
-const SLOT = Symbol.for("pi-extensible-workflows.workflow-registry");
+const optionsSchema = {
+  type: "object",
+  properties: { role: { type: "string" }, parameters: { type: "object" } },
+  additionalProperties: true,
+};
 
-/** The registry is open during our factory if that package loaded first, and at `session_start` if we did. */
-export function bridgeWorkflows(conversation: Conversation, entryUrl: string): void {
-  let taken = false;
-  const register = (): void => {
-    const registry = (Reflect.get(globalThis, SLOT) as { api?: Registry } | undefined)?.api;
-    if (holdsWorkflows.has(conversation) || !registry?.agentPreparationHooks || registry.frozen) return;
-    taken = registry.agentPreparationHooks().some(({ name }) => name === "roles");
-    if (taken) return;
-    const optionsSchema = {
-      type: "object",
-      properties: { role: { type: "string" }, parameters: { type: "object" } },
-      additionalProperties: true,
-    };
-    const prepare = async (configuration: Configuration, context: HookContext): Promise<void> => {
-      try {
-        (await lazily(() => import("./workflows-hook.ts"))).configure(conversation, configuration, context);
-      } catch (error) {
-        if (!(error instanceof RoleError)) throw error;
-        throw Object.assign(new Error(explain(error)), {
-          code: error.code === "UNKNOWN_MODEL" ? error.code : "INVALID_METADATA",
-        });
-      }
-    };
-    registry.register({
-      version: "1.0.0",
-      headline: "Roles from pi-roles",
-      source: entryUrl,
-      agentPreparationHooks: { roles: { optionsSchema, prepare } },
-    });
-    holdsWorkflows.add(conversation);
+/** With `ctx`, the user is told if the hook's name is taken. */
+export function hookWorkflows(
+  conversation: Conversation,
+  { api }: { api?: Registry },
+  source: string,
+  ctx?: ExtensionContext,
+): void {
+  if (holdsWorkflows.has(conversation) || !api?.agentPreparationHooks) return;
+  const isTaken = api.agentPreparationHooks().some(({ name }) => name === "roles");
+  // Inside a workflow's child the hook is our parent's.
+  if (isTaken && ctx && !isForeignChild(conversation.pi, ctx)) {
+    tell(ctx, "another extension already gives workflow agents their `role`, so pi-roles does not.", "warning");
+  }
+  if (isTaken || api.frozen) return;
+
+  const prepare = (configuration: Configuration, context: HookContext): void => {
+    try {
+      configure(conversation, configuration, context);
+    } catch (error) {
+      if (!(error instanceof RoleError)) throw error;
+      const code = error.code === "UNKNOWN_MODEL" ? error.code : "INVALID_METADATA";
+      throw Object.assign(new Error(explain(error)), { code });
+    }
   };
-  register();
-  conversation.pi.on("session_start", ({ reason }, ctx) => {
-    register();
-    if (taken && reason === "startup")
-      tell(ctx, "another extension already gives workflow agents their `role`, so pi-roles does not.", "warning");
+  api.register({
+    version: "1.0.0",
+    headline: "Roles from pi-roles",
+    source,
+    agentPreparationHooks: { roles: { optionsSchema, prepare } },
   });
+  holdsWorkflows.add(conversation);
 }

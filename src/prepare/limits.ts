@@ -2,7 +2,7 @@
 // than becoming names, because tools keep arriving after a role is prepared.
 import { isPattern, matchesName } from "../role/patterns.ts";
 import { applies, type Selector, selectorsFor, selects, startsOpen } from "../role/selectors.ts";
-import { GROUPS, ROLE_TOOLS } from "../role/tools.ts";
+import { GATEWAYS, GROUPS, ROLE_TOOLS } from "../role/tools.ts";
 
 export type Limit = Selector[];
 
@@ -31,8 +31,6 @@ export interface Ceiling {
   /** Whether the role itself holds tools back, beyond what Pi has off. */
   narrows: boolean;
 }
-
-export const GATEWAYS = ["codemode", "tool_search"];
 
 export function grantOf(limit: Limit, tool: string): Grant | undefined {
   const name = tool.toLowerCase();

@@ -17,11 +17,25 @@ export function once<T>(make: () => T): () => T {
 
 let loading: Promise<unknown> = Promise.resolve();
 
-/** Every `import()` goes through this. Pi's loader hands out a half-run module while another import is under way. */
-export function lazily<T>(importModule: () => Promise<T>): Promise<T> {
-  const module = loading.then(importModule);
-  loading = module.catch(() => {});
-  return module;
+type Deferred<Fn> = Fn extends (...args: infer Args) => infer Result
+  ? (...args: Args) => Promise<Awaited<Result>>
+  : never;
+
+/**
+ * The function `name` of a module that is imported at its first call. Every `import()` goes through here, one at a
+ * time: Pi's loader hands out a half-run module while another import is under way.
+ */
+export function deferred<Module, Name extends keyof Module>(
+  importModule: () => Promise<Module>,
+  name: Name,
+): Deferred<Module[Name]> {
+  const module = once(() => {
+    const imported = loading.then(importModule);
+    loading = imported.catch(() => {});
+    return imported;
+  });
+  const call = async (...args: unknown[]) => ((await module())[name] as (...args: unknown[]) => unknown)(...args);
+  return call as Deferred<Module[Name]>;
 }
 
 export const grayMatter = once<typeof matter>(() => load("gray-matter"));

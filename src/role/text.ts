@@ -30,7 +30,7 @@ export function readText(path: string): string {
     throw notText();
   }
   if (text.includes("\0")) throw notText();
-  return text.replace(/\r\n?/g, "\n");
+  return text.includes("\r") ? text.replace(/\r\n?/g, "\n") : text;
 }
 
 export const isRecord = (value: unknown): value is Record<string, unknown> =>

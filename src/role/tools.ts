@@ -15,6 +15,22 @@ export const BUILT_IN_TOOLS = [...PATH_TOOLS, ...GROUPS.shell];
 /** Tools that stay under every role that does not take them away by name. */
 export const ROLE_TOOLS = ["switch_role", "load_skill", "list_roles"];
 
+/** Off unless a role names it. */
+export const PROPOSE_TOOL = "propose_role";
+
+/** Pi's ways to tools that are not declared. */
+export const GATEWAYS = ["codemode", "tool_search"];
+
+/** Each tool of another package that starts agents, and the argument that names the agent. */
+export const LAUNCHERS = new Map([
+  ["subagent", "agent"],
+  ["subagent_launch", "agent"],
+  ["Agent", "subagent_type"],
+  ["SubagentWorkflow", ""],
+  ["workflow", ""],
+  ["subagents_run", ""],
+]);
+
 const SEARCH = ["grep", "find", "ls"];
 
 /** Claude Code, OpenCode, Copilot and kit names. Each also keeps its own name, which an extension may register. */

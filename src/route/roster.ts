@@ -10,9 +10,21 @@ export interface LensRole {
   lens: Lens;
 }
 
+export const MESSAGE = "pi-roles:route";
+
+/** What a prompt was given. It is kept with the message in the conversation, so this is a stored format. */
+export interface Shown {
+  version: 1;
+  lenses: string[];
+  mode: NonNullable<Lens["mode"]> | null;
+  lines: string[];
+  skills: string[];
+}
+
 const rosters = new WeakMap<Catalog, LensRole[]>();
 
 export function lensesIn(catalog: Catalog): LensRole[] {
+  if (catalog.settings.routing === "off") return [];
   const roster =
     rosters.get(catalog) ??
     catalog.entries().flatMap((entry) => {

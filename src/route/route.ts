@@ -1,12 +1,14 @@
 // What to add after one prompt: lenses, reflexes and a hint at hidden skills, within the caps.
 import type { Catalog } from "../catalog/catalog.ts";
 import { listedSkills, type PreparedAgent } from "../prepare/prepare.ts";
-import { lazily } from "../role/lazy.ts";
+import { deferred } from "../role/lazy.ts";
 import { type SearchableSkill, skillFinder } from "../search/skills.ts";
 import type { Advice } from "./advise.ts";
-import type { Firing, Mode } from "./lenses.ts";
+import type { Firing } from "./lenses.ts";
 import type { Line } from "./reflexes.ts";
-import { lensesIn } from "./roster.ts";
+import { lensesIn, type Shown } from "./roster.ts";
+
+const advise = deferred(() => import("./advise.ts"), "advise");
 
 const MOST = { lines: 3, characters: 600, repeats: 2 };
 const NO_ADVICE: Advice = { fired: [], lenses: [], blocks: [], facts: [] };
@@ -20,15 +22,6 @@ export interface Request {
   canLoad: boolean;
   /** What earlier prompts of this conversation were given. */
   earlier: readonly Shown[];
-}
-
-/** Kept with the message in the conversation, so this is a stored format. */
-export interface Shown {
-  version: 1;
-  lenses: string[];
-  mode: Mode | null;
-  lines: string[];
-  skills: string[];
 }
 
 export interface Decision {
@@ -45,9 +38,7 @@ export async function route(request: Request): Promise<Decision> {
   const reflexes = role?.reflexes ?? [];
   const hasRules = catalog.settings.routing !== "off" && lensesIn(catalog).length + reflexes.length > 0;
   const question = { prompt, catalog, skills, reflexes, isFresh: (lens: string) => isFresh("lenses", lens) };
-  const { fired, lenses, blocks, mode, facts } = hasRules
-    ? await (await lazily(() => import("./advise.ts"))).advise(question)
-    : NO_ADVICE;
+  const { fired, lenses, blocks, mode, facts } = hasRules ? await advise(question) : NO_ADVICE;
 
   const hinted = hintedSkills(request);
   const hint: Line = { text: `Unlisted skills that may fit (load_skill): ${hinted.join(", ")}` };

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { test } from "node:test";
-import { commandObjection, pathObjection } from "../../src/agent/scopes.ts";
+import { pathObjection } from "../../src/agent/path-scopes.ts";
+import { commandObjection } from "../../src/agent/shell-scopes.ts";
 import { scratch, writeFiles } from "../support/pi.js";
 
 const SCOPES = [["git diff *", "git status", "grep *", 'git commit -m "a b"']];
