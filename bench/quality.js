@@ -1,6 +1,7 @@
 // How often search and hints find the right skill. Needs a folder with `skills.jsonl` and `queries.jsonl`, both with
 // `repo`. It calls the functions behind `load_skill` and hints directly, since it takes thousands of catalogues.
-import { HINT_CUTOFF, skillFinder } from "../src/search/skills.ts";
+import { HINT_CUTOFF, hintsFor } from "../src/search/hints.ts";
+import { searchSkills } from "../src/search/skills.ts";
 import { scratch, writeFiles } from "../test/support/pi.js";
 import { shuffled, skillFiles, skillsOf } from "./input.js";
 import { context, percent, table } from "./measure.js";
@@ -30,7 +31,7 @@ export async function quality({ skills: given, queries, tunedOn }) {
   for (const row of queries)
     places.set(
       row,
-      (await skillFinder(skills).search(row.query, 5)).findIndex(({ name }) => name === row.skill),
+      (await searchSkills(skills, row.query, 5)).findIndex(({ name }) => name === row.skill),
     );
   const without = (catalogue) =>
     new Map(
@@ -40,7 +41,7 @@ export async function quality({ skills: given, queries, tunedOn }) {
       ]),
     );
   const absent = without(skills);
-  const hints = (catalogue, { query }, cutoff) => skillFinder(catalogue).hints(query, () => false, cutoff);
+  const hints = (catalogue, { query }, cutoff) => hintsFor(catalogue, query, () => false, cutoff);
   const names = (catalogue, row, cutoff) =>
     hints(catalogue, row, cutoff).some(({ name }) => name.replace(/-\d$/, "") === row.skill || name === row.skill);
   const rates = (rows, cutoff) => [

@@ -6,7 +6,7 @@ import { compose, drawTree } from "../prepare/compose.ts";
 import { attempt, nearest, RoleError } from "../role/errors.ts";
 import { oneLine, someOf } from "../role/text.ts";
 import { search } from "../search/rank.ts";
-import { skillFinder } from "../search/skills.ts";
+import { searchSkills } from "../search/skills.ts";
 import type { Conversation } from "./conversation.ts";
 import { type Answer, answer } from "./labels.ts";
 
@@ -24,7 +24,7 @@ export async function loadSkill(query: string, installed: readonly Skill[]): Pro
     return { content, details: { summary: `loaded, ${text.split("\n").length} lines`, skill: skill.name } };
   }
   const misspelt = nearest(query.trim(), skills.keys(), 2).flatMap((name) => skills.get(name) ?? []);
-  const found = [...new Set([...misspelt, ...(await skillFinder(installed).search(query, MATCHES))])].slice(0, MATCHES);
+  const found = [...new Set([...misspelt, ...(await searchSkills(installed, query, MATCHES))])].slice(0, MATCHES);
   if (!found.length) return answer("No skill matches. Try other words.", "no match");
   const lines = found.map(({ name, description }) => `- ${name}: ${oneLine(description, 240)}`);
   return answer(

@@ -2,16 +2,13 @@
 import { someOf } from "../role/text.ts";
 import { readLog } from "../route/log.ts";
 import { canFire, lensesIn } from "../route/roster.ts";
+import { tally } from "../search/words.ts";
 import { type Call, columns, count, type Report } from "./command.ts";
 
 /** Fewer than this is chance. */
 const OFTEN = 3;
 
-function tally(keys: readonly string[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
-  return new Map([...counts].sort((a, b) => b[1] - a[1]));
-}
+const commonest = (keys: readonly string[]): [string, number][] => [...tally(keys)].sort((a, b) => b[1] - a[1]);
 
 export function stats({ main, ctx }: Call): Report {
   const catalog = main.conversation.loadCatalog(ctx);
@@ -60,9 +57,11 @@ export function stats({ main, ctx }: Call): Report {
 function proposeLenses(prompts: string[][]): { keywords: string[]; prompts: number }[] {
   const proposals = [];
   let left = prompts;
-  for (const [word] of [...tally(prompts.flat())].slice(0, 50)) {
+  for (const [word] of commonest(prompts.flat()).slice(0, 50)) {
     const group = left.filter((keywords) => keywords.includes(word));
-    const shared = [...tally(group.flat())].filter(([, times]) => times > group.length / 2).map(([other]) => other);
+    const shared = commonest(group.flat())
+      .filter(([, times]) => times > group.length / 2)
+      .map(([other]) => other);
     if (group.length < OFTEN || shared.length < 2) continue;
     proposals.push({ keywords: shared.slice(0, 6), prompts: group.length });
     left = left.filter((keywords) => !keywords.includes(word));

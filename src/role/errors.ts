@@ -22,6 +22,7 @@ export const LIMITS = {
   yamlAliases: 100,
   patternLength: 1024,
   patterns: 1000,
+  commandLength: 32_000,
 } as const;
 
 export interface Place {

@@ -206,7 +206,10 @@ function parseYaml(yaml: string): Record<string, unknown> | undefined {
   };
   try {
     // Passing options also bypasses gray-matter's cache, which answers a second read of a bad header with {}.
-    const { data, content } = grayMatter()(`---\n${yaml}\n---`, { engines: { javascript: never } });
+    // It takes quadratic time over a run of empty lines.
+    const { data, content } = grayMatter()(`---\n${yaml.replace(/\n{9,}/g, "\n\n")}\n---`, {
+      engines: { javascript: never },
+    });
     return isRecord(data) && !content ? data : undefined;
   } catch {
     return undefined;

@@ -2,7 +2,8 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import { listedSkills, type PreparedAgent } from "../prepare/prepare.ts";
 import { deferred } from "../role/lazy.ts";
-import { type SearchableSkill, skillFinder } from "../search/skills.ts";
+import { hintsFor } from "../search/hints.ts";
+import type { SearchableSkill } from "../search/prose.ts";
 import type { Advice } from "./advise.ts";
 import type { Firing } from "./lenses.ts";
 import type { Line } from "./reflexes.ts";
@@ -59,7 +60,5 @@ function hintedSkills({ prompt, catalog, role, skills, canLoad }: Request): stri
   if (!role || !canLoad || !catalog.settings.hints) return [];
   const listed = new Set(listedSkills(role.skillSelectors, skills).map(([skill]) => skill));
   if (skills.every((skill) => listed.has(skill) || skill.disableModelInvocation)) return [];
-  return skillFinder(skills)
-    .hints(prompt, (skill) => listed.has(skill))
-    .map(({ name }) => name);
+  return hintsFor(skills, prompt, (skill) => listed.has(skill)).map(({ name }) => name);
 }

@@ -15,28 +15,35 @@ export const queryTerms = (query: string): string[] => [...new Set(termsOf(excer
 /** The name counts twice. */
 export const summaryOf = ({ name, description }: Described): string => `${name} ${name} ${description.slice(0, 2000)}`;
 
+/** BM25's weight for a term that `holders` of `all` texts have. */
+export const rarity = (holders: number, all: number): number => Math.log(1 + (all - holders + 0.5) / (holders + 0.5));
+
 /** One text for each item, by the item's position. */
 export class TextIndex {
-  readonly #index = new (miniSearch())<{ id: number; text: string }>({
-    fields: ["text"],
-    tokenize: termsOf,
+  readonly #index = new (miniSearch())<{ id: number; terms: string }>({
+    fields: ["terms"],
+    tokenize: (terms) => (terms ? terms.split(" ") : []),
     processTerm: (term) => term,
-    searchOptions: { bm25: BM25, tokenize: (term) => [term] },
+    searchOptions: { bm25: BM25 },
   });
   readonly #hits = new Map<string, [position: number, score: number][]>();
+  readonly #weight: number;
 
-  constructor(texts: readonly string[] = []) {
-    for (const text of texts) this.add(text);
+  constructor(texts: readonly string[] = [], weight = 1) {
+    this.#weight = weight;
+    for (const text of texts) this.add(termsOf(text));
   }
 
-  add(text: string): void {
-    this.#index.add({ id: this.#index.documentCount, text });
+  add(terms: readonly string[]): void {
+    this.#index.add({ id: this.#index.documentCount, terms: terms.join(" ") });
   }
 
   /** Terms are looked up one by one: minisearch would multiply a score by the number of terms matched. */
   hits(term: string): [position: number, score: number][] {
     if (this.#hits.size > 20_000) this.#hits.clear();
-    const hits = this.#hits.get(term) ?? this.#index.search(term).map(({ id, score }): [number, number] => [id, score]);
+    const hits =
+      this.#hits.get(term) ??
+      this.#index.search(term).map(({ id, score }): [number, number] => [id, score * this.#weight]);
     this.#hits.set(term, hits);
     return hits;
   }

@@ -63,3 +63,9 @@ export function keywordsOf(text: string): string[] {
     .slice(0, 12)
     .sort();
 }
+
+export function tally(words: readonly string[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const word of words) counts.set(word, (counts.get(word) ?? 0) + 1);
+  return counts;
+}
