@@ -81,7 +81,7 @@ export class Conversation {
     };
     const ceiling = active === chosen || consented ? [] : this.ceilingFor(active);
     this.limits = active || ceiling.length ? [...(active?.limits ?? [[]]), ...ceiling] : undefined;
-    this.toolbox.enter(this.limits);
+    this.toolbox.enforce(this.limits);
   }
 
   /** The skills in the prompt. */
@@ -92,7 +92,8 @@ export class Conversation {
 
   /** The working tools of the next request, as a user would write them. */
   toolNames(): string[] {
-    return toolNames({ tools: workingTools(this.limits ?? [], this.toolbox.inventory()) });
+    const inventory = this.toolbox.inventory().filter(({ withdrawn }) => !withdrawn);
+    return toolNames({ tools: workingTools(this.limits ?? [], inventory) });
   }
 
   allows(tool: string): boolean {

@@ -94,9 +94,13 @@ function defaultRole({ conversation: { pi, host } }: MainAgent, ctx: ExtensionCo
   const workspace = host.workspace(ctx);
   const name = loadSettings(workspace).defaultRole;
   const ignored =
-    workspace.trust === "untrusted" && attempt(() => readSettingsFile(join(workspace.root, ".pi", "settings.json")));
+    workspace.trust !== "trusted" && attempt(() => readSettingsFile(join(workspace.root, ".pi", "settings.json")));
   const suppressed =
-    ignored && !(ignored instanceof RoleError) && typeof ignored.defaultRole === "string" && ignored.defaultRole;
+    ignored &&
+    !(ignored instanceof RoleError) &&
+    typeof ignored.defaultRole === "string" &&
+    ignored.defaultRole !== name &&
+    ignored.defaultRole;
   if ((!name && !suppressed) || isForeignChild(pi, ctx)) return undefined;
   if (suppressed) {
     const notice = `this project's defaultRole "${oneLine(suppressed)}" is ignored because the project is not trusted. Use /trust or --approve.`;

@@ -8,7 +8,7 @@ import { oneLine, someOf } from "../role/text.ts";
 import { search } from "../search/rank.ts";
 import { searchSkills } from "../search/skills.ts";
 import type { Conversation } from "./conversation.ts";
-import { type Answer, answer } from "./labels.ts";
+import { type Answer, answer } from "./results.ts";
 
 const MATCHES = 5;
 const ROLES_SHOWN = 30;

@@ -5,10 +5,10 @@ import { type Context, prepareAgent } from "../prepare/prepare.ts";
 import { formatProblem } from "../role/errors.ts";
 import { deferred } from "../role/lazy.ts";
 import type { Conversation, Standing } from "./conversation.ts";
-import { footer } from "./labels.ts";
 import { readBaseline, writeBaseline, writeStanding } from "./records.ts";
 import { Steering } from "./steering.ts";
 
+const footer = deferred(() => import("./labels.ts"), "footer");
 const unmatched = deferred(() => import("../prepare/unmatched.ts"), "unmatched");
 
 export const isOff = (name: string): boolean => name.trim().toLowerCase() === "off";
@@ -27,7 +27,8 @@ export class MainAgent {
       source === "restore" ? this.steering.adopt(ctx) : this.rememberBaseline(ctx),
     );
     pi.on("thinking_level_select", (_event, ctx) => this.rememberBaseline(ctx));
-    pi.on("before_agent_start", (_event, ctx) => this.rememberBaseline(ctx));
+    pi.on("before_agent_start", (_event, ctx) => this.rememberBaseline(ctx, true));
+    pi.on("session_before_tree", () => void conversation.toolbox.inventory());
     pi.on("session_shutdown", ({ reason }, ctx) => (reason === "reload" ? this.rememberBaseline(ctx) : undefined));
   }
 
@@ -42,10 +43,11 @@ export class MainAgent {
   /** Puts a standing in force. The model goes first, as the one step that can fail. */
   async enter(ctx: ExtensionContext, standing: Standing, byUser = false): Promise<void> {
     await this.steering.apply(ctx, standing.active, byUser);
+    if (byUser) this.conversation.toolbox.forgetWithdrawals();
     this.conversation.stand(standing);
     this.#involved ||= Boolean(standing.active);
     this.rememberBaseline(ctx);
-    if (ctx.hasUI) ctx.ui.setStatus("role", footer(standing, this.conversation.host.hasTerminal(ctx)));
+    if (ctx.hasUI) ctx.ui.setStatus("role", await footer(standing, this.conversation.host.hasTerminal(ctx)));
   }
 
   /** Enters a standing and records it on the branch. */
@@ -75,11 +77,10 @@ export class MainAgent {
     if (lines.length) tell(ctx, lines.join("\n"), "warning");
   }
 
-  rememberBaseline(ctx: ExtensionContext): void {
+  rememberBaseline(ctx: ExtensionContext, isSending = false): void {
     this.steering.observe(ctx);
     if (!this.#involved) return;
     const { pi, toolbox } = this.conversation;
-    toolbox.inventory();
-    writeBaseline(pi, ctx, { tools: toolbox.save(), steering: this.steering.save() });
+    writeBaseline(pi, ctx, { tools: toolbox.save(isSending), steering: this.steering.save() });
   }
 }

@@ -3,8 +3,8 @@
 import { Type } from "@sinclair/typebox";
 import { deferred } from "../role/lazy.ts";
 import type { Conversation } from "./conversation.ts";
-import { compactly, withCode } from "./labels.ts";
 import type { MainAgent } from "./main.ts";
+import { compactly, withCode } from "./results.ts";
 
 const roleCommand = deferred(() => import("./command.ts"), "roleCommand");
 const completeRoleCommand = deferred(() => import("./command.ts"), "completeRoleCommand");

@@ -5,8 +5,8 @@ import { type PreparedAgent, prepareAgent, workingTools } from "../prepare/prepa
 import { RoleError } from "../role/errors.ts";
 import { oneLine, someOf } from "../role/text.ts";
 import type { Conversation } from "./conversation.ts";
-import { type Answer, answer } from "./labels.ts";
 import { isOff, type MainAgent } from "./main.ts";
+import { type Answer, answer } from "./results.ts";
 
 export async function switchRole(main: MainAgent, ctx: ExtensionContext, name: string): Promise<Answer> {
   const { conversation } = main;
@@ -19,7 +19,10 @@ export async function switchRole(main: MainAgent, ctx: ExtensionContext, name: s
   const limits = active?.limits ?? [];
   const tools = workingTools(limits, context.tools).map((tool) => tool.name);
   const gains = active === chosen ? [] : beyond(limits, tools, conversation.ceilingFor(active), context.tools);
-  if (gains.length) await getConsent(ctx, gains, active, chosen);
+  if (gains.length) {
+    await getConsent(ctx, gains, active, chosen);
+    conversation.toolbox.forgetWithdrawals();
+  }
 
   const [toolsBefore, modelBefore] = [pi.getActiveTools(), ctx.model];
   await main.commit(ctx, { chosen, active, consented: gains.length > 0 || undefined });

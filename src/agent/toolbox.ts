@@ -5,11 +5,16 @@ import type { Host } from "../host/host.ts";
 import { grantOf, type Limit, permits, type ToolFacts } from "../prepare/limits.ts";
 import { PROPOSE_TOOL } from "../role/tools.ts";
 
+/** Pi restores a conversation with the tools of its last request, a role's doing included. This tells them apart. */
 export interface SavedTools {
   /** On without a role, in Pi's order. */
   stock: string[];
-  /** Switched on by a role at some time. Pi brings those back with a conversation, as if they were the user's. */
+  /** Switched on by a role at some time. */
   lent: string[];
+  /** Switched off by a role, in the last request or since. */
+  hidden: string[];
+  /** Switched off by somebody else, as a plan mode does. Only the user's own choice of a role brings them back. */
+  withdrawn: string[];
 }
 
 export class Toolbox {
@@ -19,7 +24,7 @@ export class Toolbox {
   #lent = new Set<string>();
   /** The active tools when we last looked. Any difference is somebody else's doing. */
   #seen = new Set<string>();
-  /** Switched off by somebody else under this role, which must not switch them on again. */
+  #hidden = new Set<string>();
   #withdrawn = new Set<string>();
 
   constructor(pi: ExtensionAPI, host: Host) {
@@ -27,12 +32,18 @@ export class Toolbox {
     this.#host = host;
   }
 
-  /** Starts again from the tools that Pi has restored, which say nothing about what anybody wants. */
+  /** Starts again from the tools that Pi has restored, less what a role had done to them. */
   adopt(saved?: SavedTools): void {
-    this.#seen = new Set(this.#pi.getActiveTools());
+    const active = new Set(this.#pi.getActiveTools());
+    this.#seen = active;
     this.#lent = new Set([...this.#lent, ...(saved?.lent ?? []), PROPOSE_TOOL]);
-    const known = this.#stock.size ? this.#stock : (saved?.stock.filter((name) => this.#host.flagsAllow(name)) ?? []);
-    this.#stock = new Set([...known, ...[...this.#seen].filter((name) => !this.#lent.has(name))]);
+    this.#hidden = new Set([...this.#hidden, ...(saved?.hidden ?? [])]);
+    this.#withdrawn = new Set([...this.#withdrawn, ...(saved?.withdrawn ?? [])].filter((name) => !active.has(name)));
+    const known = this.#stock.size ? [...this.#stock] : (saved?.stock ?? []);
+    this.#stock = new Set([
+      ...known.filter((name) => active.has(name) || (this.#hidden.has(name) && this.#host.flagsAllow(name))),
+      ...[...active].filter((name) => !this.#lent.has(name)),
+    ]);
   }
 
   /** Starts from exactly these tools, as a subagent does. */
@@ -41,15 +52,28 @@ export class Toolbox {
     this.#stock = new Set(stock);
   }
 
-  save(): SavedTools {
-    return { stock: [...this.#stock], lent: [...this.#lent] };
+  /** With `isSending`, a request is about to record the active tools, and what was hidden before it no longer counts. */
+  save(isSending: boolean): SavedTools {
+    this.#observe();
+    if (isSending) this.#hidden = new Set([...this.#stock].filter((name) => !this.#seen.has(name)));
+    return {
+      stock: [...this.#stock],
+      lent: [...this.#lent],
+      hidden: [...this.#hidden],
+      withdrawn: [...this.#withdrawn],
+    };
   }
 
   inventory = (): ToolFacts[] => {
     this.#observe();
     return this.#host
       .tools()
-      .map(({ name, indirect }) => ({ name, indirect, on: indirect || this.#stock.has(name) }))
+      .map(({ name, indirect }) => ({
+        name,
+        indirect,
+        on: indirect || this.#stock.has(name),
+        withdrawn: !indirect && this.#withdrawn.has(name),
+      }))
       .filter(({ name, on }) => on || name !== "powershell" || process.platform === "win32");
   };
 
@@ -57,13 +81,13 @@ export class Toolbox {
     return this.#host.flagsAllow(name) && permits(limits, name, this.inventory);
   }
 
-  /** Makes the active tools those of a role that was just entered, or, without `limits`, Pi's own. */
-  enter(limits: readonly Limit[] | undefined): void {
+  /** Lets a role that the user has agreed to switch on whatever it names. */
+  forgetWithdrawals(): void {
     this.#observe();
     this.#withdrawn.clear();
-    this.enforce(limits);
   }
 
+  /** Makes the active tools those that `limits` allow or, without any, Pi's own. */
   enforce(limits: readonly Limit[] | undefined): void {
     const inventory = this.inventory();
     const registered = new Set(this.#pi.getAllTools().map(({ name }) => name));
@@ -79,6 +103,7 @@ export class Toolbox {
     if (wanted.join() === [...this.#seen].join()) return;
 
     for (const name of wanted) if (!this.#stock.has(name)) this.#lent.add(name);
+    for (const name of this.#stock) if (!wanted.includes(name)) this.#hidden.add(name);
     this.#pi.setActiveTools(wanted);
     // Current Pi keeps active tools in their old order, which would make the prompt depend on the roles before.
     if (this.#pi.getActiveTools().join() !== wanted.join()) {
@@ -95,7 +120,11 @@ export class Toolbox {
       this.#stock.delete(name);
       this.#withdrawn.add(name);
     }
-    for (const name of active) if (!this.#seen.has(name) && name !== PROPOSE_TOOL) this.#stock.add(name);
+    for (const name of active) {
+      if (this.#seen.has(name) || name === PROPOSE_TOOL) continue;
+      this.#stock.add(name);
+      this.#withdrawn.delete(name);
+    }
     this.#seen = active;
   }
 }

@@ -55,7 +55,7 @@ export function readSettingsFile(path: string): Record<string, unknown> {
   }
 }
 
-export function loadSettings({ agentDir, projectSettings }: Pick<Workspace, "agentDir" | "projectSettings">): Settings {
+export function loadSettings({ agentDir, projectSettings, trust }: Workspace): Settings {
   const settings: Settings = {
     shipped: true,
     paths: [],
@@ -71,7 +71,8 @@ export function loadSettings({ agentDir, projectSettings }: Pick<Workspace, "age
     const { defaultRole, roles: written } = readSettingsFile(path);
     if (defaultRole != null)
       validate("defaultRole", Type.String({ description: "a role's name" }), defaultRole, { path });
-    if (defaultRole !== undefined) {
+    // A project that nobody has vouched for may offer a default role, but not displace the user's.
+    if (defaultRole !== undefined && !(project && trust === "limited" && settings.defaultRole)) {
       settings.defaultRole = String(defaultRole ?? "").trim() || undefined;
       settings.defaultRolePath = path;
     }

@@ -1,15 +1,15 @@
 // `add`: installs roles from a file or a folder, once all of them are valid here.
-import { cpSync, existsSync, lstatSync, readdirSync, readFileSync } from "node:fs";
-import { basename, dirname, join, relative } from "node:path";
+import { existsSync, readFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
-import { isInside, realPath, resolveFrom } from "../catalog/project.ts";
+import { resolveFrom } from "../catalog/project.ts";
 import { evalFileOf, type RoleFile, scanPath } from "../catalog/scan.ts";
 import { RoleError, warning } from "../role/errors.ts";
 import { checkName } from "../role/names.ts";
 import { type Call, type Report, UsageError } from "./command.ts";
 import { keptLine, retire, saveFile, saveFolder } from "./files.ts";
 import { distinct, hasError, problemLines, reviewDrafts, reviewer } from "./review.ts";
-import { targetFor } from "./target.ts";
+import { copyFiles, filesOf, targetFor } from "./target.ts";
 
 export async function add({ main, ctx, args, options }: Call): Promise<Report> {
   const source = resolveFrom(ctx.cwd, args[0] ?? "");
@@ -77,38 +77,9 @@ function install(
   const isSame = [...files].every(
     ([name, from]) => existsSync(place(name)) && readFileSync(place(name)).equals(readFileSync(from)),
   );
-  if (isSame) return { path, changed: false };
+  if (isSame && (!existing?.folder || filesOf(existing).size === files.size)) return { path, changed: false };
   const kept = isFolder
-    ? saveFolder(workspace, path, (staged) => {
-        for (const [name, from] of files) cpSync(realPath(from), join(staged, name));
-      })
+    ? saveFolder(workspace, path, (staged) => copyFiles(files, staged))
     : saveFile(workspace, path, readFileSync(draft.path));
   return { path, changed: true, kept: old && old !== path ? retire(workspace, old) : kept };
-}
-
-/**
- * The role's files, by their names once installed. One that attaches files from beside it becomes a folder role,
- * since loose Markdown files would be taken for roles.
- */
-function filesOf({ path, folder, load }: RoleFile): Map<string, string> {
-  const home = dirname(path);
-  const role = load();
-  const names = folder
-    ? readdirSync(folder, { recursive: true, encoding: "utf8" })
-    : role instanceof RoleError
-      ? []
-      : (role.files ?? []);
-  const others = names
-    .map((name) => resolveFrom(home, name))
-    .filter(
-      (file) =>
-        existsSync(file) &&
-        isInside(home, file) &&
-        lstatSync(realPath(file)).isFile() &&
-        !/(^|[/\\])\.git[/\\]/.test(relative(home, file)),
-    );
-  return new Map([
-    ...others.map((file): [string, string] => [relative(home, file), file]),
-    [folder ? basename(path) : "role.md", path],
-  ]);
 }

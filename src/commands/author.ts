@@ -1,8 +1,9 @@
 // `new`, `edit`, `reset` and `note`.
-import { cpSync, existsSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Entry } from "../catalog/catalog.ts";
 import { ALL_ROLES, noteFolder } from "../catalog/notes.ts";
+import { isInside } from "../catalog/project.ts";
 import { fileRole, folderRoleAt, type RoleFile } from "../catalog/scan.ts";
 import { attempt, type Problem, RoleError } from "../role/errors.ts";
 import { readDocument } from "../role/header.ts";
@@ -13,7 +14,7 @@ import { editText, hasEditor } from "./editor.ts";
 import { historyOf, keepDraft, keptLine, retire, saveFile, saveFolder } from "./files.ts";
 import { hasError, problemLines, reviewDrafts } from "./review.ts";
 import { copyOf } from "./shipped.ts";
-import { targetFor } from "./target.ts";
+import { copyFiles, filesOf, targetFor } from "./target.ts";
 
 const problemsOf = async ({ main, ctx }: Call, draft: RoleFile): Promise<Problem[]> =>
   (await reviewDrafts(main, ctx, [draft])).flatMap(({ problems }) => problems);
@@ -62,13 +63,16 @@ export async function edit(call: Call): Promise<Report> {
   if (entry.path.endsWith(".json"))
     throw new UsageError(`"${entry.name}" is defined in ${entry.path}. Change it there.`);
   const target = targetFor(entry.name, catalog, options.project);
-  // A role that is a folder needs its other files beside it.
-  const folder = target.existing || !entry.folder ? undefined : join(target.folder, basename(entry.folder));
-  const path = folder ? join(folder, basename(entry.path)) : target.path;
+  const files = target.existing ? new Map<string, string>() : filesOf(entry);
+  const folder = files.size > (entry.folder ? 0 : 1) ? join(target.folder, entry.stem) : undefined;
+  const path = folder ? join(folder, entry.folder ? basename(entry.path) : "role.md") : target.path;
+  if (!target.existing && existsSync(folder ?? path) && isInside(target.folder, folder ?? path)) {
+    throw new UsageError(`${folder ?? path} holds something else. Move it first.`);
+  }
   const original = target.existing ? readText(path) : copyOf(entry);
   const draftOf = (text: string) => {
     const { folder: beside } = target.existing ?? entry;
-    return (beside && folderRoleAt(beside, text)) || fileRole(path, text);
+    return (beside && folderRoleAt(beside, text)) || fileRole(folder ? entry.path : path, text);
   };
 
   let text: string | undefined = original;
@@ -84,10 +88,7 @@ export async function edit(call: Call): Promise<Report> {
       return report(path, [`The role is unchanged. Your draft is kept at ${kept}`], { kept, problems });
     }
   }
-  if (folder)
-    saveFolder(workspace, folder, (staged) =>
-      cpSync(entry.folder ?? "", staged, { recursive: true, verbatimSymlinks: true }),
-    );
+  if (folder) saveFolder(workspace, folder, (staged) => copyFiles(files, staged));
   const kept = target.existing && text === original ? undefined : saveFile(workspace, path, text);
   main.conversation.loadCatalog(ctx);
   const done = hasEditor(ctx) ? `Saved ${path}` : `Edit ${path} (or set EDITOR to have it opened).`;

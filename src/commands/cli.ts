@@ -1,5 +1,4 @@
 // From the text after `/roles` to output and an exit status.
-import { type ParseArgsConfig, parseArgs } from "node:util";
 import type { ExtensionCommandContext, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { AutocompleteItem } from "@mariozechner/pi-tui";
 import { completeRole, unlessComplete } from "../agent/command.ts";
@@ -7,7 +6,8 @@ import type { Conversation } from "../agent/conversation.ts";
 import type { MainAgent } from "../agent/main.ts";
 import { print, tell } from "../host/host.ts";
 import { didYouMean, explain, messageOf, nearest, RoleError } from "../role/errors.ts";
-import { type Call, columns, type Report, UsageError } from "./command.ts";
+import { asTyped, parseCall, splitWords, type Word } from "./arguments.ts";
+import { columns, type Report, UsageError } from "./command.ts";
 import { COMMANDS, type Command } from "./table.ts";
 
 export function completeCommand(conversation: Conversation, prefix: string): AutocompleteItem[] | null {
@@ -27,7 +27,8 @@ export function completeCommand(conversation: Conversation, prefix: string): Aut
 
 export async function runCommand(main: MainAgent, ctx: ExtensionCommandContext, line: string): Promise<void> {
   main.conversation.host.learnFrom(ctx);
-  const words = splitWords(line);
+  const typed = splitWords(line);
+  const words = typed.map(({ value }) => value);
   const switches = words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
   const asJson = switches.includes("--json");
   // JSON leaves these control characters as they are, and some terminals obey them.
@@ -41,7 +42,7 @@ export async function runCommand(main: MainAgent, ctx: ExtensionCommandContext, 
     );
   let status: number;
   try {
-    const report = await execute(main, ctx, words, switches.includes("--help") || switches.includes("-h"));
+    const report = await execute(main, ctx, typed, switches.includes("--help") || switches.includes("-h"));
     await (asJson ? printJson(report.json) : print(ctx, report.text));
     status = report.failed ? 1 : 0;
   } catch (error) {
@@ -56,10 +57,10 @@ export async function runCommand(main: MainAgent, ctx: ExtensionCommandContext, 
   if (!ctx.hasUI && status) process.exitCode = status;
 }
 
-async function execute(main: MainAgent, ctx: ExtensionContext, words: string[], wantsHelp: boolean): Promise<Report> {
+async function execute(main: MainAgent, ctx: ExtensionContext, words: Word[], wantsHelp: boolean): Promise<Report> {
   const program = ctx.hasUI ? "/roles" : "pi-roles";
-  const at = words.findIndex((word) => !["--json", "--help", "-h"].includes(word));
-  const name = words[at];
+  const at = words.findIndex(({ value }) => !["--json", "--help", "-h"].includes(value));
+  const name = words[at]?.value;
   if (name === undefined) return overview(program);
   if (name === "help") return execute(main, ctx, words.toSpliced(at, 1), true);
   const command = COMMANDS.get(name);
@@ -70,36 +71,14 @@ async function execute(main: MainAgent, ctx: ExtensionContext, words: string[], 
   const usage = `${program} ${name} ${command.takes}`.trim();
   if (wantsHelp) return help(usage, command);
 
-  const { args, options } = parseCall(command, words.toSpliced(at, 1), usage);
+  const { positionals, options } = parseCall(command, words.toSpliced(at, 1), usage);
   const slots = command.takes.split(" ").filter(Boolean);
+  const text = slots.at(-1)?.endsWith("…") ? [asTyped(positionals.splice(slots.length - 1))] : [];
+  const args = [...positionals.map(({ value }) => value), ...text];
   const tooMany = args.length > slots.length && !command.takes.includes("…");
   if (tooMany || slots.some((slot, index) => !slot.startsWith("[") && !args[index]?.trim()))
     throw new UsageError(`usage: ${usage}`);
   return command.run({ main, ctx, args, options });
-}
-
-function parseCall(command: Command, words: string[], usage: string): Pick<Call, "args" | "options"> {
-  const options: NonNullable<ParseArgsConfig["options"]> = { json: { type: "boolean" } };
-  for (const [key, [value]] of Object.entries(command.options ?? {}))
-    options[key] = { type: value ? "string" : "boolean", multiple: key === "set" };
-  // A task may be a list that starts with "- ". No argument can hold a NUL, so one hides it from the parser.
-  const hidden = words.map((word) => (/^-[^=]*\s/.test(word) ? `\0${word}` : word));
-  try {
-    const { values, positionals } = parseArgs({ args: hidden, options, allowPositionals: true });
-    return JSON.parse(JSON.stringify({ args: positionals, options: values }), (_key, value) =>
-      typeof value === "string" ? value.replace(/^\0/, "") : value,
-    );
-  } catch (error) {
-    throw new UsageError(`${messageOf(error).split(/\.\s/)[0]}. See ${usage.split(" ", 2).join(" ")} --help.`);
-  }
-}
-
-/** The bin sends a JSON array. People type words, and quote where a value has spaces; an apostrophe is just text. */
-function splitWords(line: string): string[] {
-  if (line.startsWith('["') || line === "[]") return JSON.parse(line);
-  return Array.from(line.matchAll(/(?:([^\s=]+=)?(["'])(.*?)\2(?=\s|$))|\S+/gs), ([word, key = "", quote, quoted]) =>
-    quote ? key + quoted : word,
-  );
 }
 
 function overview(program: string): Report {

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { structuredPatch } from "diff";
-import { type Answer, answer } from "../agent/labels.ts";
 import type { MainAgent } from "../agent/main.ts";
+import { type Answer, answer } from "../agent/results.ts";
 import { fileRole, folderRoleAt } from "../catalog/scan.ts";
 import { toolNames } from "../prepare/prepare.ts";
 import { LIMITS, RoleError } from "../role/errors.ts";

@@ -1,7 +1,7 @@
 // `/roles` and `propose_role`. Neither loads anything until it is used.
 import { Type } from "@sinclair/typebox";
-import { compactly, withCode } from "../agent/labels.ts";
 import type { MainAgent } from "../agent/main.ts";
+import { compactly, withCode } from "../agent/results.ts";
 import { deferred } from "../role/lazy.ts";
 import { PROPOSE_TOOL } from "../role/tools.ts";
 

@@ -15,7 +15,7 @@ export async function explainRoute({ main: { conversation }, ctx, args, options 
   const canLoad =
     tools.some(({ name }) => name === "load_skill") && permits(role?.limits ?? [], "load_skill", () => tools);
   const { shown, text, fired } = await route({
-    prompt: args.join(" "),
+    prompt: args[0] ?? "",
     catalog,
     role,
     skills: conversation.host.skills(),

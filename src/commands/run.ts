@@ -13,16 +13,15 @@ import { type Call, columns, parametersOf, type Report, UsageError } from "./com
 import { grants } from "./inspect.ts";
 
 export async function run({
-  main: { conversation },
+  main: { conversation, steering },
   ctx,
-  args: [role = "", ...words],
+  args: [role = "", task = ""],
   options: given,
 }: Call): Promise<Report> {
   const { handle: name, "request-id": requestId } = given;
-  const task = words.join(" ");
   const unanswered = { handle: name ?? null, replayed: false, text: "" };
-  // The user names this role themselves, so it is its own ceiling.
-  const caller: Caller = { conversation, ctx, ceilings: [] };
+  // The user names this role themselves, so the active one neither holds it down nor lends it a model.
+  const caller: Caller = { conversation, ctx, ceilings: [], fallback: steering.save()?.own };
   const status = (text?: string) => ctx.hasUI && ctx.ui.setStatus("role-run", text);
   try {
     if (requestId !== undefined && name === undefined) throw new UsageError("--request-id needs --handle.");

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { Conversation } from "../agent/conversation.ts";
-import { type Answer, answer } from "../agent/labels.ts";
+import { type Answer, answer } from "../agent/results.ts";
 import { explain } from "../role/errors.ts";
 import { isRecord, oneLine } from "../role/text.ts";
 import { dispatch } from "./dispatch.ts";

@@ -14,6 +14,7 @@ import { runSubagent, type Task } from "./subagent.ts";
 const runNamed = deferred(() => import("./named.ts"), "runNamed");
 
 const AT_ONCE = 8;
+export const UNREVIEWED = "Unreviewed: the user has not accepted this answer.";
 
 export interface Job extends Pick<Task, "equip" | "onProgress" | "onUsage"> {
   options: AgentOptions;
@@ -58,7 +59,7 @@ export async function dispatch(caller: Caller, job: Job): Promise<Outcome & { no
     const agent = await prepareSubagent(caller, job.options);
     outcome = { agent, text: await run(agent, job.task), replayed: false };
   }
-  const verdict = accepted ? "The user accepted this answer." : "Unreviewed: the user has not accepted this answer.";
+  const verdict = accepted ? "The user accepted this answer." : UNREVIEWED;
   return { ...outcome, notes: [...notesOn(outcome.agent), ...(isGated(outcome.agent) ? [verdict] : [])] };
 }
 

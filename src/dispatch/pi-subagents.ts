@@ -4,12 +4,14 @@ import { isAbsolute } from "node:path";
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { Conversation } from "../agent/conversation.ts";
 import { type Catalog, isOffered } from "../catalog/catalog.ts";
+import { compose } from "../prepare/compose.ts";
 import { grantOf } from "../prepare/limits.ts";
 import type { PreparedAgent } from "../prepare/prepare.ts";
-import { RoleError } from "../role/errors.ts";
+import { attempt, RoleError } from "../role/errors.ts";
+import { headerText } from "../role/header.ts";
 import { isRecord, oneLine, someOf } from "../role/text.ts";
 import { BUILT_IN_TOOLS } from "../role/tools.ts";
-import { notesOn } from "./dispatch.ts";
+import { notesOn, UNREVIEWED } from "./dispatch.ts";
 import { callerIn, portableTools, prepareSubagent } from "./preparation.ts";
 
 type Call = Record<string, unknown>;
@@ -97,6 +99,7 @@ export function bridgeSubagents(
     Object.assign(call, { agent: name, options: { ...rest, context: "fresh" } });
     notes.set(id, [
       ...notesOn(agent),
+      ...(agent.gate === "operator" ? [UNREVIEWED] : []),
       ...(lost.length ? [`"${agent.role}" ran without ${someOf(lost)}, which only delegate can give it.`] : []),
     ]);
     return true;
@@ -109,12 +112,15 @@ function roleBehind(agent: unknown, catalog: Catalog, limited: boolean): string 
   if (agent.startsWith("role.") && catalog.find(agent.slice("role.".length))) return agent.slice("role.".length);
   const entry = catalog.find(agent);
   if (!entry || !isOffered(entry) || entry.source === "shipped" || entry.source === "package") return undefined;
+  const header = headerText(entry.text);
   // A runtime agent has no place for a sandbox, or for a list of agents.
-  if (/^(launcher|allowedAgents)\s*:/m.test(entry.text)) return undefined;
-  const role = entry.load();
-  // A broken file is refused here rather than run there without its parts.
-  const isComposed = role instanceof RoleError ? /^roles\b/m.test(entry.text) : role.roles?.length;
-  return limited || isComposed || entry.overridden ? entry.name : undefined;
+  if (/^(launcher|allowedAgents)\s*:/m.test(header)) return undefined;
+  const parts = attempt(() => compose(entry, catalog));
+  // A broken file is refused here rather than run there without its parts or its limits.
+  if (parts instanceof RoleError) return entry.name;
+  const needsUs =
+    parts.length > 1 || parts.some(({ tools, gate }) => gate || tools?.some(({ allow, scope }) => !allow || scope));
+  return limited || needsUs || entry.overridden ? entry.name : undefined;
 }
 
 function define(agent: PreparedAgent, { pi }: Conversation): { definition: Call; lost: string[] } {

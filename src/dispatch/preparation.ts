@@ -4,6 +4,7 @@ import type { Conversation } from "../agent/conversation.ts";
 import { type Extension, otherExtensions } from "../host/extensions.ts";
 import { modelName } from "../host/host.ts";
 import type { Ceiling } from "../prepare/limits.ts";
+import type { ModelChoice } from "../prepare/model.ts";
 import { type AgentOptions, type PreparedAgent, prepareAgent } from "../prepare/prepare.ts";
 import { RoleError } from "../role/errors.ts";
 import { GATEWAYS, LAUNCHERS, PROPOSE_TOOL } from "../role/tools.ts";
@@ -15,6 +16,8 @@ export interface Caller {
   conversation: Conversation;
   ctx: ExtensionContext;
   ceilings: Ceiling[];
+  /** For a role that names no model, in place of the conversation's current one. */
+  fallback?: ModelChoice;
   signal?: AbortSignal;
 }
 
@@ -35,7 +38,7 @@ export function extensionsOf({ root }: Conversation): Promise<Extension[]> {
 }
 
 export async function prepareSubagent(
-  { conversation, ctx, ceilings, signal }: Caller,
+  { conversation, ctx, ceilings, fallback, signal }: Caller,
   options: AgentOptions,
 ): Promise<PreparedAgent> {
   if (conversation.held && ceilings.length) throw conversation.held;
@@ -44,8 +47,8 @@ export async function prepareSubagent(
   const agent = prepareAgent(options, conversation.context(ctx, { subagent: true, extensions, ceilings, signal }));
   return {
     ...agent,
-    model: agent.model ?? (ctx.model && modelName(ctx.model)),
-    thinking: agent.thinking ?? conversation.pi.getThinkingLevel(),
+    model: agent.model ?? fallback?.model ?? (ctx.model && modelName(ctx.model)),
+    thinking: agent.thinking ?? fallback?.thinking ?? conversation.pi.getThinkingLevel(),
   };
 }
 

@@ -1,7 +1,7 @@
 // The `delegate` tool and the doors for other packages. What lies behind each is loaded on first use.
 import { Type } from "@sinclair/typebox";
 import type { Conversation } from "../agent/conversation.ts";
-import { compactly } from "../agent/labels.ts";
+import { compactly } from "../agent/results.ts";
 import { listen } from "../host/host.ts";
 import { deferred, once } from "../role/lazy.ts";
 import { LAUNCHERS } from "../role/tools.ts";

@@ -6,7 +6,7 @@ import { registerLookups } from "../agent/register.ts";
 import { type Child, childSettings, startChild } from "../host/child.ts";
 import { BUILT_IN } from "../host/extensions.ts";
 import { modelName } from "../host/host.ts";
-import { combine, permits } from "../prepare/limits.ts";
+import { narrowed, permits } from "../prepare/limits.ts";
 import { ceilingLimits, type PreparedAgent } from "../prepare/prepare.ts";
 import { LIMITS, messageOf, RoleError } from "../role/errors.ts";
 import { selectorsFor, selects } from "../role/selectors.ts";
@@ -44,8 +44,7 @@ export async function runSubagent(
   signal?.throwIfAborted();
 
   // A saved preparation knows nothing of today's ceiling, and tools may yet arrive that lie between the two.
-  const [own = [], ...others] = agent.limits;
-  const limits = [own, ...combine(others, ceilingLimits(caller.ceilings, agent))];
+  const limits = narrowed(agent.limits, ceilingLimits(caller.ceilings, agent));
   const inventory = conversation.root.toolbox.inventory();
   const given = new Set([...agent.tools.map(({ name }) => name), ...ROLE_TOOLS]);
   // Each MCP server would be started again, so that is left out for a role that cannot use one.

@@ -2,8 +2,8 @@
 import type { Conversation } from "../agent/conversation.ts";
 import { loadCatalog } from "../catalog/catalog.ts";
 import { findRoot } from "../catalog/project.ts";
+import { namesOfExtension } from "../prepare/extensions.ts";
 import { type AgentOptions, prepareAgent, workingTools } from "../prepare/prepare.ts";
-import { namesOfExtension } from "../role/names.ts";
 import { itemsOf, parseSelectors, selects } from "../role/selectors.ts";
 import { portableTools } from "./preparation.ts";
 

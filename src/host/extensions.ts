@@ -1,6 +1,6 @@
 // The extensions that this Pi has loaded. Pi does not list them, so we resolve them as it did.
 import { realpathSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 import {
   createCodemodeExtension,
   createMcpExtension,
@@ -11,7 +11,8 @@ import {
   getAgentDir,
   SettingsManager,
 } from "@mariozechner/pi-coding-agent";
-import { namesOfExtension } from "../role/names.ts";
+import { readSettingsFile } from "../catalog/settings.ts";
+import { namesOfExtension } from "../prepare/extensions.ts";
 import type { Flags } from "./flags.ts";
 import { trustedByPi } from "./trust.ts";
 import { IS_CURRENT } from "./version.ts";
@@ -28,7 +29,9 @@ export const BUILT_IN = new Map<string, () => ExtensionFactory>([
   ["builtin:mcp", createMcpExtension],
 ]);
 
-const OURS = fileURLToPath(new URL("../index.ts", import.meta.url));
+/** Any copy of this package: the bin's need not be the one that Pi has installed. */
+const isOurs = (path: string): boolean =>
+  path.endsWith(join("src", "index.ts")) && readSettingsFile(join(path, "../../package.json")).name === "pi-roles";
 
 /** Without the third argument, a child would run the extensions of a project that the user does not trust. */
 export const settingsFor = (ctx: ExtensionContext): SettingsManager =>
@@ -52,7 +55,7 @@ export async function otherExtensions(ctx: ExtensionContext, flags: Flags): Prom
     if (!enabled || (isBuiltIn && !BUILT_IN.has(path)) || (flags.noMcp && path === "builtin:mcp")) continue;
     const real = isBuiltIn ? path : realpathSync(path);
     const names = namesOfExtension(path, metadata.origin === "package" ? metadata.source : path);
-    if (real !== OURS && !found.has(real)) found.set(real, { names, path: real });
+    if (!isOurs(real) && !found.has(real)) found.set(real, { names, path: real });
   }
   return [...found.values()];
 }

@@ -31,9 +31,7 @@ export function writeInstructions(
     const byLayer = notes.sort((a, b) => Number(a.fromProject) - Number(b.fromProject));
     const texts = [part.text ?? "", ...byLayer.map((note) => note.text)].map((text) => render(text, audience));
     const text = [...texts, ...attach(part)].filter(Boolean).join("\n\n");
-    return text
-      ? `<role name="${attribute(part.name)}">\n${text.replace(/<(?=\s*(?:\/\s*)?roles?(?![\w-]))/gi, "&lt;")}\n</role>`
-      : [];
+    return text ? `<role name="${attribute(part.name)}">\n${defuse(text)}\n</role>` : [];
   });
   return { instructions: blocks.join("\n"), usesProjectNote };
 }
@@ -44,6 +42,10 @@ function render(text: string, { subagent, parameters }: Audience): string {
     .replace(/\{\{ *([^{}\s]+) *\}\}/g, (written, key: string) => parameters.get(key) ?? written)
     .trim();
 }
+
+/** Only what could close or forge a wrapper is touched: `Array<Role>` and `i < roles.length` are code. */
+const defuse = (text: string): string =>
+  text.replace(/<(?=\s*\/\s*roles?(?![\w-])|\s*role\s[^<>]{0,200}name\s*=)/gi, "&lt;").replace(/<(?=roles?>)/g, "&lt;");
 
 const attribute = (text: string): string => text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 

@@ -12,6 +12,8 @@ export interface ToolFacts {
   on: boolean;
   /** Whether it is reached through `codemode` or `tool_search` rather than declared. */
   indirect?: boolean;
+  /** Whether another extension has switched it off. */
+  withdrawn?: boolean;
 }
 
 export interface Grant {
@@ -89,11 +91,11 @@ export function ceilingOf(
 ): Ceiling {
   const limits = agent?.limits ?? [];
   const readsFreely = !narrows(limits) && inventory.some(({ name, on }) => name === "read" && on);
-  const off = inventory
-    .filter((tool) => !tool.on && !grantOf(limits[0] ?? [], tool.name)?.named)
-    .map(({ name }) => name)
+  const isWithin = ({ name, on, withdrawn }: ToolFacts) =>
     // A gateway is switched on when an MCP server needs it, and opens nothing that the limits do not.
-    .filter((name) => !GATEWAYS.includes(name) && !(readsFreely && GROUPS.read.includes(name)));
+    GATEWAYS.includes(name) ||
+    (!withdrawn && (on || grantOf(limits[0] ?? [], name)?.named || (readsFreely && GROUPS.read.includes(name))));
+  const off = inventory.filter((tool) => !isWithin(tool)).map(({ name }) => name);
   return {
     role: agent?.role,
     limits: off.length ? [...limits, selectorsFor(false, off, agent?.role ?? "Pi")] : limits,
@@ -151,7 +153,7 @@ export function beyond(
   });
 }
 
-/** Joins lists of limits, keeping each limit once. */
-export const combine = (...lists: (readonly Limit[])[]): Limit[] => [
-  ...new Map(lists.flat().map((limit) => [JSON.stringify(limit), limit])).values(),
-];
+/** `limits` and `more`, with each limit once and the role's own still first. */
+export function narrowed([own = [], ...others]: readonly Limit[], more: readonly Limit[]): Limit[] {
+  return [own, ...new Map([...others, ...more].map((limit) => [JSON.stringify(limit), limit])).values()];
+}

@@ -11,10 +11,10 @@ import { writeInstructions } from "./instructions.ts";
 import {
   beyond,
   type Ceiling,
-  combine,
   grantOf,
   isGiven,
   type Limit,
+  narrowed,
   scopesOf,
   type ToolFacts,
   writeTool,
@@ -112,9 +112,9 @@ export function prepareEntry(entry: Entry, options: Omit<AgentOptions, "role">, 
   const names = [...new Set([entry.name, entry.stem])];
   const above = ceilingLimits(context.ceilings ?? [], { names, projectTrust: unvouched ? "limited" : undefined });
   const imposed = [...(held?.limits ?? []), ...above];
-  const limits = [own, ...combine(asked.slice(1), imposed)];
+  const limits = narrowed(asked, imposed);
 
-  const skillSelectors = skillList(parts, options.skills);
+  const skillSelectors = skillSelection(parts, options.skills);
   const parameters = meetRequirements(parts, options.parameters ?? {}, catalog.settings, context.skills);
   const { instructions, usesProjectNote } = writeInstructions(parts, catalog, {
     subagent: Boolean(context.subagent),
@@ -182,7 +182,7 @@ function modelOf(
   return { model, thinking: lastSet(parts.slice(index + 1), "thinking") ?? thinking ?? lastSet(parts, "thinking") };
 }
 
-function skillList(parts: readonly Part[], fromCall: AgentOptions["skills"]): Selector[] {
+function skillSelection(parts: readonly Part[], fromCall: AgentOptions["skills"]): Selector[] {
   const own = joined(parts, (part) => part.skills) ?? selectorsFor(false, ["*"], "");
   if (fromCall === undefined) return own;
   // Joined to a list that only takes away, a call's plain entry would make it start from nothing.

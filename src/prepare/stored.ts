@@ -2,7 +2,7 @@
 import { Type } from "@sinclair/typebox";
 import { Value } from "@sinclair/typebox/value";
 import { selects } from "../role/selectors.ts";
-import { beyond, ceilingOf, combine, type Limit, permits } from "./limits.ts";
+import { beyond, ceilingOf, type Limit, narrowed, permits } from "./limits.ts";
 import { type Context, type PreparedAgent, workingTools } from "./prepare.ts";
 
 const Text = Type.String();
@@ -49,9 +49,12 @@ export function holdToStored(
   const awaited = patterns.filter(
     (name) => !tools.some((tool) => tool.name.toLowerCase() === name) && permits(fresh.limits, name, () => tools),
   );
-  const ceiling = ceilingOf(stored, tools).limits;
-  const [own = [], ...others] = fresh.limits;
-  const limits = [own, ...combine(others, ceiling)];
+  // What another extension has switched off for now must not become part of the record.
+  const ceiling = ceilingOf(
+    stored,
+    tools.map((tool) => ({ ...tool, withdrawn: false })),
+  ).limits;
+  const limits = narrowed(fresh.limits, ceiling);
   return {
     agent: { ...agent, limits, tools: workingTools(limits, tools) },
     gains: [

@@ -17,6 +17,8 @@ interface Output {
   deny(tools: string[]): void;
   /** Takes tools away because the file restricts them in a way that we cannot enforce. */
   remove(tools: string[]): void;
+  /** Takes extensions away, after whatever `extensions` selects. */
+  exclude(extensions: string[]): void;
   flag(value: unknown): boolean;
   refuse(reason: string): never;
 }
@@ -118,13 +120,13 @@ const disabled = (out: Output): never => out.refuse("switches this role off. Rem
 /** Keys that limit tools. Losing one to a typo or a damaged header would widen access. */
 const RESTRICTIONS: Record<string, Row> = {
   tools,
-  allowedtools: tools,
-  disallowedtools: denied,
-  excludetools: denied,
+  allowedTools: tools,
+  disallowedTools: denied,
+  excludeTools: denied,
   readonly: (value, out) => out.flag(value) && readOnly(out),
   permission,
   permissions: permission,
-  permissionmode: (value, out) => value === "plan" && readOnly(out),
+  permissionMode: (value, out) => value === "plan" && readOnly(out),
   roles: field("roles"),
   extends: (value, out) =>
     out.set(
@@ -136,7 +138,7 @@ const RESTRICTIONS: Record<string, Row> = {
 const KEYS = new Map<string, Row>(
   Object.entries({
     ...Object.fromEntries(Object.keys(Frontmatter.properties).map((name) => [plainKey(name), field(name as Field)])),
-    ...RESTRICTIONS,
+    ...Object.fromEntries(Object.entries(RESTRICTIONS).map(([key, row]) => [plainKey(key), row])),
     thinking: (value, out) => out.set("thinking", value === false ? "off" : value),
     // pi-subagents and @tintinweb/pi-subagents
     skill: field("skills"),
@@ -145,8 +147,8 @@ const KEYS = new Map<string, Row>(
       else if (value) out.suggest("skills", "*");
     },
     inheritextensions: field("extensions"),
-    excludeextensions: (value, out) => out.suggest("extensions", ["*", ...itemsOf(value).map((name) => `!${name}`)]),
-    isolated: (value, out) => out.flag(value) && out.suggest("extensions", "none"),
+    excludeextensions: (value, out) => out.exclude(itemsOf(value)),
+    isolated: (value, out) => out.flag(value) && out.exclude(["*"]),
     promptmode: field("systemPromptMode"),
     inheritprojectcontext: (value, out) => value === false && out.suggest("contextFiles", "none"),
     launcher: (value, out) => value && out.remove(CHANGING),
@@ -172,28 +174,19 @@ const KEYS = new Map<string, Row>(
 );
 
 export const isKnownKey = (key: string): boolean => KEYS.has(plainKey(key));
-export const isRestriction = (key: string): boolean => Object.hasOwn(RESTRICTIONS, plainKey(key));
-export const RESTRICTION_KEYS = [
-  "tools",
-  "allowedTools",
-  "disallowedTools",
-  "excludeTools",
-  "readonly",
-  "permission",
-  "permissionMode",
-  "roles",
-];
+export const isRestriction = (key: string): boolean =>
+  Object.keys(RESTRICTIONS).some((known) => plainKey(known) === plainKey(key));
 
 export function refuseTypo(key: string, place: Place): void {
   // `role` and `rules` are ordinary keys in other tools' files.
   if (isKnownKey(key) || /^(role|rules)$/i.test(key)) return;
-  const meant = typoOf(plainKey(key), RESTRICTION_KEYS);
+  const meant = typoOf(plainKey(key), Object.keys(RESTRICTIONS));
   if (meant) throw new RoleError("INVALID_ROLE", `unknown key \`${key}\`. Did you mean \`${meant}\`?`, place);
 }
 
 export interface Translation {
   fields: Map<Field, { value: unknown; place: Place }>;
-  denials: { tools: string[]; place: Place }[];
+  denials: { field: "tools" | "extensions"; names: string[]; place: Place }[];
   warnings: Problem[];
 }
 
@@ -214,8 +207,9 @@ export function translate(data: Data, placeOf: (key: string) => Place): Translat
       suggest: (name, to) => void suggested.set(name, { value: to, place }),
       deny(names) {
         const tools = names.map((name) => (/^bash$/i.test(name) ? "group:shell" : name.trim()));
-        if (tools.length) result.denials.push({ tools, place });
+        if (tools.length) result.denials.push({ field: "tools", names: tools, place });
       },
+      exclude: (names) => names.length && result.denials.push({ field: "extensions", names, place }),
       remove(names) {
         out.deny(names);
         result.warnings.push(

@@ -52,10 +52,11 @@ export function parseFields(
     Object.assign(role, { [field]: convert(field, { [field]: value }, { ...place, from: name }, warnings) });
     role.places[field] = place;
   }
-  for (const { tools, place } of denials) {
-    const denied = tools.map((tool) => `!${tool.replace(/^!/, "")}`);
-    role.tools = [...(role.tools ?? []), ...parseTools(denied, { ...place, from: name }, warnings)];
-    role.places.tools ??= place;
+  for (const { field, names, place } of denials) {
+    const parse = field === "tools" ? parseTools : parseSelectors;
+    const denied = names.map((denial) => `!${denial.replace(/^!/, "")}`);
+    role[field] = [...(role[field] ?? []), ...parse(denied, { ...place, from: name }, warnings)];
+    role.places[field] ??= place;
   }
   return role;
 }

@@ -58,6 +58,7 @@ const OTHER_NAMES = new Map<string, readonly string[]>(
     agent: ["delegate"],
     runsubagent: ["delegate"],
     skill: ["load_skill"],
+    lsp: [],
     web: GROUPS.web,
     fetch: ["web_fetch", "webfetch", "fetch_content"],
     webfetch: ["web_fetch", "fetch_content"],
@@ -106,8 +107,13 @@ export function parseTools(value: unknown, origin: Origin, warnings: Problem[]):
       // A grant of nothing, not a denial: a list with only denials would start from everything.
       return [{ ...selector, patterns: allow ? [] : patterns }];
     }
-    // Claude Code writes `git diff:*` and OpenCode `git diff*`.
-    const normal = scoped.includes("bash") ? scope.replace(/(?<=[\w-]):?\*$/, " *") : normalPath(scope);
+    // Claude Code writes `git diff:*`.
+    const normal = scoped.includes("bash") ? scope.replace(/:\*$/, " *") : normalPath(scope);
+    if (scoped.includes("bash") && /\S\*|\*./.test(normal)) {
+      warnings.push(
+        warning("NO_MATCH", `in ${text}(${scope}), only a last \`*\` after a space stands for other words.`, origin),
+      );
+    }
     return [{ ...selector, patterns: scoped, scope: normal }];
   });
 }

@@ -2,7 +2,7 @@
 // Most prompts have no lens to score and no skill to hint at, and load nothing more than this.
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { Conversation } from "../agent/conversation.ts";
-import { dimly } from "../agent/labels.ts";
+import { dimly } from "../agent/results.ts";
 import type { Catalog } from "../catalog/catalog.ts";
 import { attempt, RoleError } from "../role/errors.ts";
 import { deferred } from "../role/lazy.ts";

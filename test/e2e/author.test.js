@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { test } from "node:test";
 import { call, role, startPi, working } from "../support/pi.js";
 
@@ -101,6 +101,8 @@ test("add validates first, installs attachments, and is a no-op for the same con
   assert.deepEqual(working(await pi.ask("kit")), ["bash"]);
   assert.equal((await pi.ask("guide")).status, 2);
 
+  rmSync(`${pi.cwd}/in/kit/kit.json`);
+  assert.ok((await add("in/kit")).changed);
   pi.write({ "in/r.md": role("", "Second.") });
   assert.equal(pi.read(`${(await add("in/r.md")).kept}/guide.md`), "The guide.");
   assert.deepEqual(readdirSync(`${pi.agentDir}/agents`).sort(), ["kit", "r.md"]);
@@ -145,4 +147,13 @@ test("propose_role is off unless a role names it, and writes only what the user 
   assert.equal(pi.read(path), role("tools: ls"));
   await ui.command("/role off");
   assert.ok(!(await ui.ask()).tools.includes("propose_role"));
+});
+
+test("a copy for editing takes the role's attached files along", async (t) => {
+  const pi = await startPi(t, {
+    home: { "team/x.md": role("files: ref.md"), "team/ref.md": "The reference." },
+    settings: { roles: { paths: ["team"] } },
+  });
+  await json(pi, ["edit", "x"], appending("Mine."));
+  assert.match((await pi.ask("x")).system, /Mine\.[\s\S]*The reference/);
 });

@@ -192,3 +192,17 @@ test("when another extension has the workflows hook, we stand down and refuse wh
   assert.match(stderr, /another extension already/);
   assert.match(results[0], /NOT_ALLOWED/);
 });
+
+test(
+  "a restriction or gate that pi-subagents would not read holds when the role is named as `agent`",
+  currentOnly,
+  async (t) => {
+    const pi = await startPi(t, {
+      roles: { careful: named("careful", "readonly: true\ngate: operator") },
+      packages: [ROOT, SUBAGENTS],
+    });
+    const child = await launch(pi, await pi.open(), "subagent", { agent: "careful", task, async: false });
+    assert.deepEqual(working(child), ["contact_supervisor", "read"]);
+    assert.match(child.result, /Unreviewed/);
+  },
+);

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { HOSTS, ROOT } from "../../scripts/hosts.js";
-import { currentOnly, HOST, role, startPi, working } from "../support/pi.js";
+import { copyPackage, currentOnly, HOST, role, startPi, working } from "../support/pi.js";
 
 const json = async (pi, ...args) => {
   const result = await pi.bin([...args, "--json"]);
@@ -184,4 +184,12 @@ test("control characters in a role cannot reach the terminal", async (t) => {
     assert.equal(status, 0);
     assert.doesNotMatch(stdout.replaceAll("\n", ""), /[\p{Cc}\u202e]/u);
   }
+});
+
+test("run takes nothing from defaultRole, and its handle continues in another copy of the package", async (t) => {
+  const pi = await startPi(t, { roles: { lead: "model: second" }, settings: { defaultRole: "lead" }, packages: [] });
+  pi.setSettings({ defaultRole: "lead", packages: [copyPackage(pi)] });
+  assert.equal((await pi.bin(["run", "planner", "one", "--handle", "h"])).model, "first");
+  const task = 'Fix this:\n  if x:\n    print "a  b" now';
+  assert.deepEqual((await pi.ask(null, { prompt: `/roles run planner --handle h ${task}` })).prompts, ["one", task]);
 });

@@ -201,3 +201,33 @@ test("a name that matches no tool or skill only warns", async (t) => {
   for (const name of ["Teleport", "absent", "sonnet"])
     assert.match(request.stderr, new RegExp(`r\\.md:\\d: .*"${name}"`));
 });
+
+const PLAN_MODE = `const plan = () => pi.setActiveTools(pi.getActiveTools().filter((name) => name !== "write"));
+  pi.registerCommand("plan", { handler: async () => plan() });
+  pi.on("session_start", () => process.env.PLAN && plan());`;
+
+test("a tool that another extension switched off stays off through a switch, a subagent, /reload and /tree", async (t) => {
+  const pi = await startPi(t, { roles: { w: "tools: read, write, delegate" }, extensions: { PLAN_MODE } });
+  for (const args of [[], ["--role", "w"]]) {
+    const ui = await pi.open(...args);
+    await ui.command("/plan");
+    const from = pi.requests.length;
+    await ui.ask("one", to("w"), to("worker"), call("delegate", { role: "worker", task: "t" }));
+    await ui.ask("two");
+    await ui.tree(await ui.entryOf("two"));
+    await ui.ask("three");
+    if (args.length) await ui.reload();
+    await ui.ask("four");
+    assert.deepEqual(
+      pi.requests.slice(from).map(({ tools }) => tools.includes("write")),
+      Array(pi.requests.length - from).fill(false),
+    );
+  }
+});
+
+test("resuming does not undo what an earlier extension does at start", async (t) => {
+  const pi = await startPi(t, { roles: { open: "" } });
+  const args = ["-e", pi.extension("plan", PLAN_MODE)];
+  await pi.ask("open", { args });
+  assert.ok(!(await pi.ask(null, { args: [...args, "-c"], env: { PLAN: "1" } })).tools.includes("write"));
+});

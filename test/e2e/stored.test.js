@@ -30,7 +30,7 @@ test("a conversation with version 1 entries resumes in its role, and leaves it e
   const pi = await startPi(t, { skills: ["lint", "deploy"] });
   const timestamp = "2027-01-01T00:00:00.000Z";
   const baseline = {
-    tools: { stock: ["read", "ls"], lent: ["grep"] },
+    tools: { stock: ["read", "ls"], lent: ["grep"], hidden: ["read", "ls"], withdrawn: [] },
     steering: { own: { model: "test/third" }, picked: { model: false, thinking: false } },
   };
   const entries = [

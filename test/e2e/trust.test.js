@@ -64,3 +64,14 @@ test("a broken settings file that names a default role sends no request", async 
   assert.deepEqual([status, requests.length], [2, 0]);
   assert.match(stderr, /settings\.json:3: is not valid JSON/);
 });
+
+test("a project that nobody has trusted cannot switch off the user's defaultRole", async (t) => {
+  const pi = await startPi(t, {
+    ...mine,
+    settings: { defaultRole: "mine" },
+    files: { ".pi/settings.json": { defaultRole: "off" } },
+  });
+  const { roles, stderr } = await pi.ask();
+  assert.deepEqual(roles, ["mine"]);
+  assert.match(stderr, /defaultRole "off" is ignored/);
+});

@@ -1,7 +1,16 @@
 // A real Pi in a scratch home, talking to a scripted model. Tests assert on the requests that the model received.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
@@ -145,4 +154,11 @@ export const tool = (name, more = "") => `pi.registerTool({
 export function addMcpServer(pi, exposure) {
   const ops = { command: process.execPath, args: [`${ROOT}/test/support/mcp-server.js`, pi.cwd], exposure };
   writeFiles(pi.agentDir, { "mcp.json": { mcpServers: { ops } } });
+}
+
+export function copyPackage({ top }) {
+  for (const name of ["src", "agents", "package.json"])
+    cpSync(`${ROOT}/${name}`, `${top}/copy/${name}`, { recursive: true });
+  symlinkSync(`${ROOT}/node_modules`, `${top}/copy/node_modules`);
+  return `${top}/copy`;
 }

@@ -46,6 +46,8 @@ const TOOLS = [
   ['permission:\n  bash:\n    "git diff": allow\n    "*": ask', allBut("bash")],
   ['permission: {"*": deny, read: allow}', ["read"]],
   ["hooks:\n  PreToolUse:\n    - matcher: Edit|Write", allBut("edit", "write")],
+  ["permission: {lsp: deny}", EVERY_TOOL],
+  ["tools: bash(rm tmp-*)", ["bash(rm tmp-*)"]],
   ["launcher: sandbox", allBut("edit", "write", "bash")],
   ["allowedAgents: scout", allBut("delegate")],
   ["tools: WebFetch(domain:example.com)", []],
@@ -68,6 +70,7 @@ const REFUSED = [
   [role("tools: read\ntools: bash"), 3, /given twice/],
   [role("tools: read\nallowed_tools: bash"), 3, /second time/],
   [role("tool: read"), 2, /Did you mean `tools`/],
+  [role("extend: reviewer"), 2, /Did you mean `extends`/],
   [role("disalowedTools: bash"), 2, /Did you mean `disallowedTools`/],
   [role("description: a: b\nTool: read"), 3, /Did you mean `tools`/],
   [role("role: reviewer"), 2, /Did you mean `roles`/],
@@ -315,4 +318,11 @@ test("a header that skips the YAML parser reads as it would through it", () => {
     assert.deepEqual(read(`other: ${text}`), read(`z: [1]\nother: ${text}`)),
   );
   fc.assert(property, { seed: 4, numRuns: 5000 });
+});
+
+test("an excluded extension stays out, whatever `extensions` says", (t) => {
+  const extensions = ["safe", "danger"].map((name) => ({ names: [name], path: name }));
+  const loaded = (header) =>
+    withFile(t, role(`extensions: true\n${header}`)).prepare("r", {}, { extensions }).extensions;
+  assert.deepEqual([loaded("exclude_extensions: danger"), loaded("isolated: true")], [["safe"], []]);
 });
