@@ -25,7 +25,7 @@ export function completeRole(conversation: Conversation, prefix: string): Comple
 
 /** While a list is open, Enter picks from it instead of running the command. */
 export const unlessComplete = (typed: string, items: Completion[]): Completion[] | null =>
-  items.some(({ value }) => value.toLowerCase() === typed.toLowerCase()) ? null : items;
+  items.some(({ value }) => value.trim().toLowerCase() === typed.toLowerCase()) ? null : items;
 
 export function completeRoleCommand(conversation: Conversation, prefix: string): Completion[] | null {
   const off = "off".startsWith(prefix.trim()) ? [{ value: "off", label: "off", description: "No role" }] : [];

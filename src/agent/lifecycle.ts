@@ -1,6 +1,8 @@
 // Which role a conversation starts or resumes in, and holding every request while that role cannot be prepared.
+
 import { join } from "node:path";
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { loadSettings, readSettingsFile } from "../catalog/settings.ts";
 import { tell } from "../host/host.ts";
 import { isForeignChild } from "../host/nesting.ts";
@@ -103,7 +105,7 @@ function defaultRole({ conversation: { pi, host } }: MainAgent, ctx: ExtensionCo
     ignored.defaultRole;
   if ((!name && !suppressed) || isForeignChild(pi, ctx)) return undefined;
   if (suppressed) {
-    const notice = `this project's defaultRole "${oneLine(suppressed)}" is ignored because the project is not trusted. Use /trust or --approve.`;
+    const notice = `this project's defaultRole "${oneLine(suppressed)}" is ignored because the project is not trusted. ${HOW_TO_TRUST}`;
     tell(ctx, notice, "warning");
     if (ctx.hasUI && !host.hasTerminal(ctx)) process.stderr.write(`pi-roles: ${notice}\n`);
   }

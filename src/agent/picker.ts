@@ -9,10 +9,12 @@ import {
   visibleWidth,
   wrapTextWithAnsi,
 } from "@mariozechner/pi-tui";
-import { type Entry, isOffered } from "../catalog/catalog.ts";
+import { type Catalog, descriptionOf, type Entry, isOffered } from "../catalog/catalog.ts";
 import { print } from "../host/host.ts";
-import { prepareAgent, toolNames } from "../prepare/prepare.ts";
+import { compose, lastSet } from "../prepare/compose.ts";
+import { prepareAgent } from "../prepare/prepare.ts";
 import { attempt, RoleError } from "../role/errors.ts";
+import { once } from "../role/lazy.ts";
 import { oneLine, someOf } from "../role/text.ts";
 import { describeCost } from "./cost.ts";
 import { badge, paint } from "./labels.ts";
@@ -21,7 +23,7 @@ import type { MainAgent } from "./main.ts";
 interface Choice {
   name: string;
   description: string;
-  label: string;
+  label(): string;
   /** Name and description in lower case, for the filter. */
   words: string;
 }
@@ -38,8 +40,14 @@ export async function pickRole(
 ): Promise<string | undefined> {
   const context = conversation.context(ctx);
   const active = conversation.standing.active?.role ?? "off";
-  const off: Choice = { name: "off", description: "No role", label: "○ off", words: "off no role" };
-  const choices = [...context.catalog.entries().filter(isOffered).map(toChoice), off];
+  const off: Choice = { name: "off", description: "No role", label: () => "○ off", words: "off no role" };
+  const choices = [
+    ...context.catalog
+      .entries()
+      .filter(isOffered)
+      .map((entry) => toChoice(entry, context.catalog)),
+    off,
+  ];
 
   if (!conversation.host.hasTerminal(ctx)) {
     if (ctx.hasUI)
@@ -64,7 +72,13 @@ export async function pickRole(
     return [
       ["about", oneLine(description, 140)],
       ["parts", agent.parts.length > 1 ? someOf(agent.parts, 8) : ""],
-      ["tools", someOf(toolNames(agent), 10)],
+      [
+        "tools",
+        someOf(
+          agent.tools.map(({ name: tool, scopes }) => (scopes ? `${tool}(${someOf(scopes, 1)})` : tool)),
+          12,
+        ),
+      ],
       [
         "skills",
         someOf(
@@ -81,15 +95,14 @@ export async function pickRole(
   );
 }
 
-function toChoice(entry: Entry): Choice {
-  const role = entry.load();
-  const {
-    description = "",
-    glyph,
-    color,
-  } = role instanceof RoleError ? { description: "cannot be used", glyph: "✗", color: "red" } : role;
-  const words = `${entry.name} ${description.slice(0, 500)}`.toLowerCase();
-  return { name: entry.name, description, label: paint(badge(entry.name, glyph), color), words };
+function toChoice(entry: Entry, catalog: Catalog): Choice {
+  const description = entry.load() instanceof RoleError ? "cannot be used" : descriptionOf(entry);
+  const label = once(() => {
+    const parts = attempt(() => compose(entry, catalog));
+    if (parts instanceof RoleError) return paint(badge(entry.name, "✗"), "red");
+    return paint(badge(entry.name, lastSet(parts, "glyph")), lastSet(parts, "color"));
+  });
+  return { name: entry.name, description, label, words: `${entry.name} ${description.slice(0, 500)}`.toLowerCase() };
 }
 
 interface PickerOptions {
@@ -180,11 +193,11 @@ class Picker implements Component, Focusable {
     const visible = this.#shown.slice(first, first + ROWS);
     const nameWidth = Math.min(
       Math.floor(width / 2),
-      Math.max(16, ...visible.map(({ label }) => visibleWidth(label) + 2)),
+      Math.max(16, ...visible.map(({ label }) => visibleWidth(label()) + 2)),
     );
     const lines = visible.map(({ name, label, description }, row) => {
       const here = first + row === this.#cursor;
-      const named = pad(`${here ? theme.bold(label) : label}${name === active ? " ✓" : ""}`, nameWidth);
+      const named = pad(`${here ? theme.bold(label()) : label()}${name === active ? " ✓" : ""}`, nameWidth);
       return `${here ? theme.fg("accent", "→") : " "} ${named} ${theme.fg(here ? "text" : "muted", oneLine(description))}`;
     });
     if (!lines.length) lines.push(theme.fg("muted", "  No role matches."));

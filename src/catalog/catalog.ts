@@ -11,12 +11,13 @@ import {
   type Place,
   type Problem,
   RoleError,
+  typoOf,
   warning,
 } from "../role/errors.ts";
 import { once } from "../role/lazy.ts";
 import { parseFields } from "../role/parse.ts";
 import type { Role, RoleFields } from "../role/schema.ts";
-import type { Workspace } from "./project.ts";
+import { HOW_TO_TRUST, type Workspace } from "./project.ts";
 import { type RoleFile, scanFolder, tooManyRoles } from "./scan.ts";
 import { loadSettings, type Settings } from "./settings.ts";
 
@@ -116,8 +117,22 @@ function assemble(workspace: Workspace, settings: Settings, layers: Entry[][]): 
 
   const overrides = [...settings.overrides.values()].flat().sort((a, b) => Number(a.project) - Number(b.project));
   for (const { value, path, project } of overrides) {
-    const entry = find(value.name) ?? definedInSettings(value.name, path, project);
-    byKey.set(keyOf(entry.name), override(entry, value.fields, path, project));
+    const { name, fields } = value;
+    const meant =
+      find(name) || fields.text || fields.roles
+        ? undefined
+        : typoOf(
+            name,
+            [...byKey.keys()].filter((key) => isOffered({ name: key })),
+          );
+    const entry = find(meant ?? name) ?? definedInSettings(name, path, project);
+    const slip = () =>
+      new RoleError(
+        "INVALID_ROLE",
+        `\`roles.overrides.${name}\` names no role. Did you mean "${meant}"? A new role needs \`text\` or \`roles\`.`,
+        { path },
+      );
+    byKey.set(keyOf(entry.name), meant ? { ...entry, load: once(slip) } : override(entry, fields, path, project));
   }
 
   return {
@@ -197,8 +212,8 @@ export function unknownRole(name: string, catalog: Catalog, place?: Place): Role
   const near = nearest(name, names);
   const hint =
     didYouMean(near.length ? near : names.filter((other) => name && keyOf(other).includes(keyOf(name))).slice(0, 3)) ||
-    " `/roles list` shows the roles.";
+    " The `list` command shows the roles.";
   const hidden = catalog.workspace.trust === "untrusted" && existsSync(roleFolder(catalog.workspace, "project"));
-  const trust = hidden ? " This project's roles are left out until you trust it (/trust, or --approve)." : "";
+  const trust = hidden ? ` This project's roles are left out. ${HOW_TO_TRUST}` : "";
   return new RoleError("UNKNOWN_ROLE", `unknown role "${name}"${place ? " in `roles`" : ""}.${hint}${trust}`, place);
 }

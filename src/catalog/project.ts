@@ -6,6 +6,8 @@ import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "nod
 /** `limited`: nobody has been asked, so the project's roles load but can widen nothing. */
 export type Trust = "trusted" | "limited" | "untrusted";
 
+export const HOW_TO_TRUST = "To trust it, pass --approve, or save that with /trust on a Pi that has it.";
+
 /** Where roles come from. */
 export interface Workspace {
   agentDir: string;

@@ -68,7 +68,17 @@ export function loadSettings({ agentDir, projectSettings, trust }: Workspace): S
   };
   [join(agentDir, "settings.json"), ...projectSettings].forEach((path, index) => {
     const project = index > 0;
-    const { defaultRole, roles: written } = readSettingsFile(path);
+    const { defaultRole, roles: written, ...others } = readSettingsFile(path);
+    const misplaced = [...Object.keys(others), ...Object.keys(written ?? {})].find((key) =>
+      /^(roles\.|overrides\.|default.?role$)/i.test(key),
+    );
+    if (misplaced) {
+      throw new RoleError(
+        "INVALID_ROLE",
+        `\`${misplaced}\` is not read there. Write {"defaultRole": …, "roles": {"overrides": {…}}}.`,
+        { path },
+      );
+    }
     if (defaultRole != null)
       validate("defaultRole", Type.String({ description: "a role's name" }), defaultRole, { path });
     // A project that nobody has vouched for may offer a default role, but not displace the user's.

@@ -12,7 +12,7 @@ import { readText } from "../role/text.ts";
 import { type Call, entryNamed, type Report, UsageError } from "./command.ts";
 import { editText, hasEditor } from "./editor.ts";
 import { historyOf, keepDraft, keptLine, retire, saveFile, saveFolder } from "./files.ts";
-import { hasError, problemLines, reviewDrafts } from "./review.ts";
+import { hasError, problemLines, reviewDrafts, reviewer } from "./review.ts";
 import { copyOf } from "./shipped.ts";
 import { copyFiles, filesOf, targetFor } from "./target.ts";
 
@@ -80,7 +80,7 @@ export async function edit(call: Call): Promise<Report> {
   while (hasEditor(ctx)) {
     const last: string = text;
     text = await editText(ctx, problemLines(problems)[0] ?? path, path, last);
-    if (text === undefined && last === original) return report(path, ["Nothing was changed."]);
+    if ((text ?? last) === original) return report(path, ["Nothing was changed."]);
     if (text !== undefined) problems = await problemsOf(call, draftOf(text));
     if (text !== undefined && !hasError(problems)) break;
     if (text === undefined || !ctx.hasUI) {
@@ -90,7 +90,9 @@ export async function edit(call: Call): Promise<Report> {
   }
   if (folder) saveFolder(workspace, folder, (staged) => copyFiles(files, staged));
   const kept = target.existing && text === original ? undefined : saveFile(workspace, path, text);
-  main.conversation.loadCatalog(ctx);
+  const { context, validate } = await reviewer(main, ctx);
+  // Read back, since a project's file may be held to less than it says.
+  problems = validate(entryNamed(draftOf(text).name, context.catalog)).problems;
   const done = hasEditor(ctx) ? `Saved ${path}` : `Edit ${path} (or set EDITOR to have it opened).`;
   return report(path, [done, ...keptLine(kept), ...afterChange(call, entry)], { kept, problems });
 }

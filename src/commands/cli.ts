@@ -16,7 +16,7 @@ export function completeCommand(conversation: Conversation, prefix: string): Aut
     const commands = [...COMMANDS].filter(([other]) => other.startsWith(name));
     return unlessComplete(
       prefix,
-      commands.map(([value, { does }]) => ({ value, label: value, description: does })),
+      commands.map(([label, { takes, does }]) => ({ value: takes ? `${label} ` : label, label, description: does })),
     );
   }
   if (more !== undefined || !COMMANDS.get(name)?.takes.includes("ROLE")) return null;

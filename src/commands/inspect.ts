@@ -1,8 +1,11 @@
 // `list` and `show`.
+
+import { truncateToWidth } from "@mariozechner/pi-tui";
 import { describeCost } from "../agent/cost.ts";
 import { badge } from "../agent/labels.ts";
 import type { MainAgent } from "../agent/main.ts";
 import { descriptionOf, type Entry, isOffered } from "../catalog/catalog.ts";
+import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
 import { writeTool } from "../prepare/limits.ts";
 import { type PreparedAgent, toolNames } from "../prepare/prepare.ts";
@@ -34,6 +37,10 @@ function origin(entry: Entry): string {
   return [replaces, entry.overridden && `settings override ${entry.overridden.join(", ")}`].filter(Boolean).join("; ");
 }
 
+/** One row a role, on a terminal. A pipe gets the whole line. */
+const fitted = (line: string): string =>
+  process.stdout.isTTY ? truncateToWidth(line, process.stdout.columns - 2, "…") : line;
+
 export async function list({ main, ctx }: Call): Promise<Report> {
   const { context, review } = await reviewer(main, ctx);
   const active = main.conversation.standing.active?.role;
@@ -55,11 +62,11 @@ export async function list({ main, ctx }: Call): Promise<Report> {
     : [];
   const hidden =
     context.catalog.workspace.trust === "untrusted"
-      ? ["", "This project is not trusted, so its roles are left out (/trust, or --approve)."]
+      ? ["", `This project is not trusted, so its roles are left out. ${HOW_TO_TRUST}`]
       : [];
   return {
     json: { roles: reviewed.map(({ json }) => json), problems },
-    text: [...columns(reviewed.map(({ row }) => row)), ...footer, ...hidden].join("\n"),
+    text: [...columns(reviewed.map(({ row }) => row)).map(fitted), ...footer, ...hidden].join("\n"),
   };
 }
 

@@ -36,7 +36,7 @@ export async function run({
       task,
       handle: name === undefined ? undefined : { name, requestId },
       equip: registerDispatch,
-      onProgress: (activity) => status(oneLine(`${role}: ${activity}`, 60)),
+      onProgress: (activity) => status(oneLine(`running ${role}: ${activity}`, 60)),
     });
     if (!ctx.hasUI) for (const note of notes) tell(ctx, note);
     return {

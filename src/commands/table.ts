@@ -53,7 +53,7 @@ export const COMMANDS = new Map<string, Command>(
     },
     reset: {
       takes: "ROLE",
-      does: "Put back the role that a file replaces, keeping the file",
+      does: "Move your file to the history, so that the role below it is back",
       options: { ...project, remove: ["", "Take the file away even if it replaces nothing"] },
       run: deferred(author, "reset"),
     },

@@ -2,7 +2,7 @@
 import { cpSync, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { type Catalog, type Entry, roleFolder } from "../catalog/catalog.ts";
-import { isInside, realPath, resolveFrom } from "../catalog/project.ts";
+import { HOW_TO_TRUST, isInside, realPath, resolveFrom } from "../catalog/project.ts";
 import type { RoleFile } from "../catalog/scan.ts";
 import { RoleError } from "../role/errors.ts";
 import { checkName } from "../role/names.ts";
@@ -23,7 +23,7 @@ export function targetFor(name: string, catalog: Catalog, project: boolean | und
   const within = (folder: string) => layers.find(({ path }) => path.startsWith(folder + sep));
   const inProject = project ?? Boolean(within(roleFolder(workspace, "project")));
   if (inProject && workspace.trust === "untrusted")
-    throw new UsageError("this project is not trusted, so its roles are not read. Use /trust or --approve first.");
+    throw new UsageError(`this project is not trusted, so its roles are not read. ${HOW_TO_TRUST}`);
   const folder = roleFolder(workspace, inProject ? "project" : "user");
   const existing = within(folder);
   const stem = layers[0] && fileName === name ? layers[0].stem : fileName;

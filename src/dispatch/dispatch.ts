@@ -3,6 +3,7 @@
 import type { ExtensionContext, SessionManager } from "@mariozechner/pi-coding-agent";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Conversation } from "../agent/conversation.ts";
+import { writeTool } from "../prepare/limits.ts";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { formatProblem } from "../role/errors.ts";
 import { deferred } from "../role/lazy.ts";
@@ -63,8 +64,14 @@ export async function dispatch(caller: Caller, job: Job): Promise<Outcome & { no
   return { ...outcome, notes: [...notesOn(outcome.agent), ...(isGated(outcome.agent) ? [verdict] : [])] };
 }
 
-export function notesOn({ role, cut, warnings }: PreparedAgent): string[] {
-  const above = cut.length ? [`"${role}" ran without ${someOf(cut)}: that is above what the user chose.`] : [];
+export function notesOn({ role, cut, tools, warnings }: PreparedAgent): string[] {
+  const scoped = tools.filter(({ name, scopes }) => scopes && cut.includes(name));
+  const lost = cut.filter((name) => !scoped.some((tool) => tool.name === name));
+  const cuts = [
+    lost.length && `without ${someOf(lost)}`,
+    scoped.length && `with only ${someOf(scoped.flatMap(writeTool))}`,
+  ].filter(Boolean);
+  const above = cuts.length ? [`"${role}" ran ${cuts.join(", and ")}: more is above what the user chose.`] : [];
   return [...above, ...warnings.slice(0, 3).map(formatProblem)];
 }
 

@@ -51,7 +51,7 @@ export function refuseIncompatible(
   const causes = [
     agent.projectTrust &&
       TRUST.indexOf(now.trust) < TRUST.indexOf(agent.projectTrust) &&
-      "the project is no longer trusted (use /trust or --approve)",
+      "the project is no longer trusted (--approve)",
     gone("tool", names(agent.tools), names(now.tools)),
     gone("skill", names(agent.skills), names(now.skills.filter((skill) => !skill.disableModelInvocation))),
     gone("extension", agent.extensions ?? [], now.extensions?.map(({ path }) => path) ?? []),

@@ -1,5 +1,7 @@
 // The limits on roles from a project that Pi loads without ever having asked the user about it.
+
 import type { Catalog, Entry } from "../catalog/catalog.ts";
+import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { type Problem, warning } from "../role/errors.ts";
 import type { Selector } from "../role/selectors.ts";
 import { compose, joined, type Part } from "./compose.ts";
@@ -35,7 +37,7 @@ export function holdUnvouched(entry: Entry, parts: Part[], catalog: Catalog, inv
     twin && "gets no more tools than it has without them",
     ignored.size > 0 && `goes without their ${[...ignored].join(", ")}`,
   ].filter(Boolean);
-  const message = `"${entry.name}" uses files of a project that you have not trusted${effects.length ? `, so it ${effects.join(" and ")}` : ""}. To trust it, use /trust or --approve.`;
+  const message = `"${entry.name}" uses files of a project that you have not trusted${effects.length ? `, so it ${effects.join(" and ")}` : ""}. ${HOW_TO_TRUST}`;
   return {
     limits,
     allowedRoles,

@@ -61,17 +61,19 @@ export function readDocument(text: string, path: string): Document {
 }
 
 /** A restriction in the body usually means that a `---` is missing or misplaced. */
-export function refuseStrayRestriction({ data, body }: Document, text: string, path: string): void {
+export function refuseStrayRestriction({ data, entries, body }: Document, text: string, path: string): void {
   const keys = new Set(Object.keys(data).map(plainKey));
   const lines = body.split("\n");
   const firstGap = lines.findIndex((line) => !line.trim());
-  const lastFence = lines.findLastIndex((line) => /^(```|~~~)/.test(line));
+  // Below a header, a fence holds an example. Without one, it holds the role as it was pasted from a chat.
+  const lastFence = entries.length ? lines.findLastIndex((line) => /^(```|~~~)/.test(line)) : -1;
+  const isPasted = !entries.length && lines.some((line) => CLOSING.test(line));
   let fenced = false;
   lines.forEach((line, index) => {
     if (/^(```|~~~)/.test(line)) fenced = !fenced && index < lastFence;
     const key = /^([a-z][\w-]*)\s*[:=]/.exec(line)?.[1];
     if (!key || fenced || !isRestriction(key) || keys.has(plainKey(key))) return;
-    if (key !== "tools" && firstGap >= 0 && index > firstGap) return;
+    if (key !== "tools" && !isPasted && firstGap >= 0 && index > firstGap) return;
     const message = `\`${key}\` is outside the header, where it limits nothing. Move it between two \`---\` lines at the top, or indent it if it is only text.`;
     throw invalid(message, { path, line: lineAt(text, text.lastIndexOf(body)) + index });
   });

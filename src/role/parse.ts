@@ -17,6 +17,9 @@ export function parseRole(
   text: string,
   beside?: { path: string; data: Record<string, unknown> },
 ): Role {
+  // An interrupted save must not turn a read-only role into one without limits.
+  if (!text.trim() && !beside && name !== "_base")
+    throw new RoleError("INVALID_ROLE", "is empty. Write the role, or remove the file.", { path, line: 1 });
   const document = readDocument(text, path);
   refuseStrayRestriction(document, text, path);
   const { data, entries, body } = document;

@@ -72,6 +72,7 @@ test("a child's calls must pass the ceiling's scopes and Pi's flags", async (t) 
     requests[3].results.map((text) => text.startsWith("NOT_ALLOWED")),
     [true, false],
   );
+  assert.match(requests[4].results[0], /ran without read, bash, edit.*, and with only write\(docs\/\*\*\)/);
   const flagged = await pi.ask("lead", { args: ["--no-builtin-tools"], replies: [delegate("worker"), write] });
   assert.deepEqual([working(flagged.requests[1]), wrote(pi)], [[], false]);
 });

@@ -170,3 +170,14 @@ test("a project that nobody has trusted can widen nothing, by any of its files",
   );
   assert.ok(!names().includes("leak"));
 });
+
+test("an override or a default that would be missed for a slip is refused", (t) => {
+  const { prepare, tools } = workspace(t, {
+    settings: { roles: { overrides: { wroker: { tools: "read" }, planner2: { roles: "planner" } } } },
+  });
+  assert.throws(() => prepare("worker"), /wroker.*Did you mean "worker"/);
+  assert.deepEqual(tools("planner2"), tools("planner"));
+  for (const settings of [{ "roles.overrides.worker": {} }, { default_role: "x" }, { roles: { defaultRole: "x" } }]) {
+    assert.throws(workspace(t, { settings }).catalog, /is not read there/);
+  }
+});

@@ -85,6 +85,8 @@ const REFUSED = [
   [role("thinking: lots"), 2, /must be one of off/],
   [role("lens: {mode: loud}"), 2, /`lens\.mode`/],
   [role("name: Off"), 2, /reserved/],
+  ["```markdown\n---\nname: r\n\nroles: reviewer\n---\nBody.\n```", 5, /outside the header/],
+  [" \n", 1, /is empty/],
   ["tools: read\n---\nBody.", 1, /outside the header/],
   ["# Title\n\n---\ntools: read\n---\nBody.", 4, /outside the header/],
   [Buffer.from(`\ufeff${role("tools: read")}`, "utf16le"), 1, /not UTF-8/],
