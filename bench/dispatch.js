@@ -6,11 +6,9 @@ import { expect, interleaved, median, PI_SUBAGENTS, ratio, scratchPi, TINTINWEB,
 
 const TASK = "the child's task";
 const LATER_CALLS = 4;
-/** No real model answers sooner, and every package gets the same pause. */
-const MODEL_MS = 100;
 
 /** The time from each reply that holds the call to the request that follows it: the first in a process, and later ones. */
-const measure = (pi, input, startsChild) => async () => {
+const measure = (pi, input, startsChild, modelMs) => async () => {
   const gaps = [];
   let sentAt;
   pi.model = async ({ at, prompts }) => {
@@ -21,7 +19,7 @@ const measure = (pi, input, startsChild) => async () => {
     }
     sentAt = undefined;
     if (isChild || gaps.length > LATER_CALLS) return "done";
-    await setTimeout(MODEL_MS);
+    if (modelMs) await setTimeout(modelMs);
     sentAt = performance.now();
     return input;
   };
@@ -30,9 +28,11 @@ const measure = (pi, input, startsChild) => async () => {
 };
 
 export async function dispatch({ skills: all, runs }) {
-  for (const [roleCount, skillCount] of [
-    [10, 0],
-    [1000, 200],
+  // The last is a model that answers at once, which leaves `delegate` no idle time to get ready in.
+  for (const [roleCount, skillCount, modelMs] of [
+    [10, 0, 100],
+    [1000, 200, 100],
+    [10, 0, 0],
   ]) {
     const skills = skillsOf(all, skillCount);
     const given = { roles: rolesOf(roleCount, skills), home: skillFiles(skills) };
@@ -55,16 +55,16 @@ export async function dispatch({ skills: all, runs }) {
         call("Agent", { subagent_type: "role-0", prompt: TASK, description: "d", run_in_background: false }),
       ],
     ];
-    const [plain, ...results] = await interleaved(runs, [
-      measure(await scratchPi({ ...given, packages: [] }), call("read", { path: "AGENTS.md" }), false),
-      ...contenders.map(([, pi, input]) => measure(pi, input, true)),
+    const [plain, ...results] = await interleaved(Math.ceil(runs / 2), [
+      measure(await scratchPi({ ...given, packages: [] }), call("read", { path: "AGENTS.md" }), false, modelMs),
+      ...contenders.map(([, pi, input]) => measure(pi, input, true, modelMs)),
     ]);
     const cells = (figures, key) => [
       figures[key] - plain[key],
       ratio(figures[key] - plain[key], results.at(-1)[key] - plain[key]),
     ];
     table(
-      `Dispatch at ${roleCount} roles and ${skillCount} skills, beyond a plain call (first ${plain.first.toFixed(1)} ms, later ${plain.later.toFixed(1)} ms)`,
+      `Dispatch at ${roleCount} roles and ${skillCount} skills, the model taking ${modelMs} ms, beyond a plain call (first ${plain.first.toFixed(1)} ms, later ${plain.later.toFixed(1)} ms)`,
       ["Tool", "First call, ms", "Against the last row", "Later calls, ms", "Against the last row", "Peak MB"],
       results.map((figures, index) => [
         contenders[index][0],

@@ -62,7 +62,7 @@ export function loadCatalog(workspace: Workspace, drafts: RoleFile[] = []): Cata
   const settings = loadSettings(workspace);
   const jail = workspace.trust === "trusted" ? undefined : workspace.root;
   const layer = (source: Source, files: RoleFile[]): Entry[] =>
-    files.map((file) => ({ ...file, source, fromProject: source === "project" }));
+    files.map((file) => Object.assign(file, { source, fromProject: source === "project" }));
   const layers = [
     // A user's copy of a shipped role needs the shipped parts, so those stay.
     layer(
@@ -141,10 +141,10 @@ function assemble(workspace: Workspace, settings: Settings, layers: Entry[][]): 
     problems,
     find,
     entries: once(() =>
-      [...byKey]
-        .filter(([key, entry]) => key === keyOf(entry.name))
-        .sort(([a], [b]) => (a < b ? -1 : 1))
-        .map(([, entry]) => entry),
+      [...byKey.keys()].sort().flatMap((key) => {
+        const entry = byKey.get(key);
+        return entry && key === keyOf(entry.name) ? entry : [];
+      }),
     ),
     withoutProject: once(() => {
       const alone: Workspace = { ...workspace, trust: "untrusted", projectSettings: [] };

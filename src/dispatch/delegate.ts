@@ -5,7 +5,8 @@ import { join } from "node:path";
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { Conversation } from "../agent/conversation.ts";
 import { type Answer, answer } from "../agent/results.ts";
-import { explain } from "../role/errors.ts";
+import { prepareEntry } from "../prepare/prepare.ts";
+import { attempt, explain } from "../role/errors.ts";
 import { isRecord, oneLine } from "../role/text.ts";
 import { dispatch } from "./dispatch.ts";
 import { callerIn, extensionsOf } from "./preparation.ts";
@@ -52,7 +53,14 @@ export async function delegate(
 /** Does ahead of time what only the first dispatch would pay for. */
 export async function getReady(conversation: Conversation): Promise<void> {
   // Resolving a remote `-e` source can use the network, which a guess does not justify.
-  if (conversation.host.flags.extensions?.every(existsSync) ?? true) await extensionsOf(conversation);
+  if (!(conversation.host.flags.extensions?.every(existsSync) ?? true)) return;
+  await extensionsOf(conversation);
+  // Code is slowest the first time that it runs, and preparing a role changes nothing.
+  const context = conversation.context(conversation.ctx, {
+    catalog: conversation.recentCatalog(conversation.ctx),
+    ceilings: conversation.ceilings(),
+  });
+  for (const entry of context.catalog.entries().slice(0, 3)) attempt(() => prepareEntry(entry, {}, context));
 }
 
 function shorten(text: string): string {

@@ -4,7 +4,7 @@
 // The lock is a folder with one file, named for its owner. Renaming a folder onto it succeeds only while it is
 // absent or empty, and a dead owner's file has a name of its own, so no two contenders can both win.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, readdirSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { hostname, uptime } from "node:os";
 import { join } from "node:path";
 
@@ -40,7 +40,11 @@ function isAlive(path: string, owner: string): boolean {
   const since = statSync(join(path, owner), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   if (Number(pid) === process.pid || since < Date.now() - (uptime() + 60) * 1000) return false;
   try {
-    return process.kill(Number(pid), 0);
+    process.kill(Number(pid), 0);
+    // In a container without an init, a killed process stays in the table as a zombie.
+    return !tolerating(["ENOENT", "ESRCH"], () =>
+      /\) Z [^)]*$/.test(readFileSync(`/proc/${Number(pid)}/stat`, "utf8")),
+    );
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "EPERM";
   }

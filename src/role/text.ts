@@ -14,7 +14,7 @@ export function readText(path: string): string {
   try {
     const file = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
-      size = readSync(file, buffer);
+      size = readSync(file, buffer, 0, buffer.length, null);
     } finally {
       closeSync(file);
     }
@@ -66,6 +66,7 @@ export function printable(text: string): string {
 
 /** Printable text on one line of at most `length` characters. */
 export function oneLine(text: string, length = 200): string {
+  if (text.length <= length && /^[!-~]*$/.test(text)) return text;
   const line = printable(text.slice(0, length * 4))
     .replace(/\s+/g, " ")
     .trim();
