@@ -44,7 +44,7 @@ export interface Catalog {
   withoutProject(): Catalog;
 }
 
-export const SHIPPED_FOLDER = fileURLToPath(new URL("../../agents", import.meta.url));
+const SHIPPED_FOLDER = fileURLToPath(new URL("../../agents", import.meta.url));
 
 export const roleFolder = ({ agentDir, root }: Workspace, source: "user" | "project"): string =>
   source === "user" ? join(agentDir, "agents") : join(root, ".pi", "agents");

@@ -9,7 +9,7 @@ export const GROUPS = {
   web: ["web_search", "web_fetch", "websearch", "webfetch", "fetch_content", "get_search_content", "code_search"],
   mcp: ["mcp__*", "mcp", "list_mcp_resources", "list_mcp_resource_templates", "read_mcp_resource"],
 };
-export const PATH_TOOLS = [...GROUPS.read, ...GROUPS.write];
+const PATH_TOOLS = [...GROUPS.read, ...GROUPS.write];
 export const BUILT_IN_TOOLS = [...PATH_TOOLS, ...GROUPS.shell];
 
 /** Tools that stay under every role that does not take them away by name. */
