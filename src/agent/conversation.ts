@@ -77,7 +77,7 @@ export class Conversation {
     this.held = undefined;
     this.#view = active && {
       instructions,
-      listed: (skills) => listedSkills(active.skillSelectors, skills).map(([skill]) => skill),
+      listed: (skills) => listedSkills(active.skillSelectors, skills),
     };
     const ceiling = active === chosen || consented ? [] : this.ceilingFor(active);
     this.limits = active || ceiling.length ? [...(active?.limits ?? [[]]), ...ceiling] : undefined;

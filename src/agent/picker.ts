@@ -14,7 +14,7 @@ import { print } from "../host/host.ts";
 import { compose, lastSet } from "../prepare/compose.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
 import { attempt, RoleError } from "../role/errors.ts";
-import { once } from "../role/lazy.ts";
+import { cached, once } from "../role/lazy.ts";
 import { oneLine, someOf } from "../role/text.ts";
 import { describeCost } from "./cost.ts";
 import { badge, paint } from "./labels.ts";
@@ -207,8 +207,7 @@ class Picker implements Component, Focusable {
   #preview(width: number, height: number): string[] {
     const { theme, preview } = this.#options;
     const choice = this.#shown[this.#cursor];
-    const rows = choice ? (this.#previews.get(choice) ?? preview(choice)) : [];
-    if (choice) this.#previews.set(choice, rows);
+    const rows = choice ? cached(this.#previews, choice, () => preview(choice)) : [];
     const filled = rows.filter(([, text]) => text);
     let spare = height - filled.length;
     const lines = filled.flatMap(([heading, text]) => {

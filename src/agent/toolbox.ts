@@ -2,7 +2,7 @@
 // changes and nobody else's.
 import type { ExtensionAPI } from "@mariozechner/pi-coding-agent";
 import type { Host } from "../host/host.ts";
-import { grantOf, type Limit, permits, type ToolFacts } from "../prepare/limits.ts";
+import { isNamed, type Limit, permits, type ToolFacts } from "../prepare/limits.ts";
 import { PROPOSE_TOOL } from "../role/tools.ts";
 
 /** Pi restores a conversation with the tools of its last request, a role's doing included. This tells them apart. */
@@ -93,9 +93,7 @@ export class Toolbox {
     const registered = new Set(this.#pi.getAllTools().map(({ name }) => name));
     const named = inventory
       .map(({ name }) => name)
-      .filter(
-        (name) => grantOf(limits?.[0] ?? [], name)?.named && !this.#stock.has(name) && !this.#withdrawn.has(name),
-      );
+      .filter((name) => isNamed(limits ?? [], name) && !this.#stock.has(name) && !this.#withdrawn.has(name));
     const wanted = [...this.#stock, ...named].filter(
       (name) =>
         registered.has(name) && (!limits || (this.#host.flagsAllow(name) && permits(limits, name, () => inventory))),

@@ -205,6 +205,13 @@ function override(entry: Entry, { text, ...data }: Record<string, unknown>, path
   };
 }
 
+/** `place` is where a `roles` list names it. */
+export function entryNamed(name: string, catalog: Catalog, place?: Place): Entry {
+  const entry = catalog.find(name);
+  if (!entry) throw unknownRole(name, catalog, place);
+  return entry;
+}
+
 export function unknownRole(name: string, catalog: Catalog, place?: Place): RoleError {
   const names = (canSuggest(catalog) ? catalog.entries() : [])
     .filter((entry) => place || isOffered(entry))

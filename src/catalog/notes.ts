@@ -2,7 +2,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readDocument } from "../role/header.ts";
-import { once } from "../role/lazy.ts";
+import { cached, once } from "../role/lazy.ts";
 import { checkPatterns, matches } from "../role/patterns.ts";
 import { itemsOf } from "../role/selectors.ts";
 import { readText } from "../role/text.ts";
@@ -23,8 +23,7 @@ const shelves = new WeakMap<Catalog, { name: string; read(): Note[] }[]>();
 
 /** The notes filed under any of `names`: the user's, then the project's. */
 export function notesFor(catalog: Catalog, ...names: string[]): Note[] {
-  const shelf = shelves.get(catalog) ?? listNotes(catalog.workspace);
-  shelves.set(catalog, shelf);
+  const shelf = cached(shelves, catalog, () => listNotes(catalog.workspace));
   const wanted = names.map((name) => `${name.toLowerCase()}.md`);
   return shelf.filter(({ name }) => wanted.includes(name)).flatMap(({ read }) => read());
 }

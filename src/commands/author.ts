@@ -1,7 +1,7 @@
 // `new`, `edit`, `reset` and `note`.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { Entry } from "../catalog/catalog.ts";
+import { type Entry, entryNamed } from "../catalog/catalog.ts";
 import { ALL_ROLES, noteFolder } from "../catalog/notes.ts";
 import { isInside } from "../catalog/project.ts";
 import { fileRole, folderRoleAt, type RoleFile } from "../catalog/scan.ts";
@@ -9,7 +9,7 @@ import { attempt, type Problem, RoleError } from "../role/errors.ts";
 import { readDocument } from "../role/header.ts";
 import { checkName } from "../role/names.ts";
 import { readText } from "../role/text.ts";
-import { type Call, entryNamed, type Report, UsageError } from "./command.ts";
+import { type Call, type Report, UsageError } from "./command.ts";
 import { editText, hasEditor } from "./editor.ts";
 import { historyOf, keepDraft, keptLine, retire, saveFile, saveFolder } from "./files.ts";
 import { hasError, problemLines, reviewDrafts, reviewer } from "./review.ts";

@@ -1,5 +1,6 @@
 // `check`: every problem in the roles, with file and line, for people and for CI.
 import { existsSync } from "node:fs";
+import { isOff } from "../agent/main.ts";
 import { type Catalog, type Entry, roleFolder, unknownRole } from "../catalog/catalog.ts";
 import { resolveFrom } from "../catalog/project.ts";
 import { scanPath } from "../catalog/scan.ts";
@@ -45,7 +46,7 @@ function inSettings(catalog: Catalog): Problem[] {
   const { settings, workspace } = catalog;
   const problems: Problem[] = [];
   const name = settings.defaultRole;
-  if (name && name.toLowerCase() !== "off" && !catalog.find(name)) {
+  if (name && !isOff(name) && !catalog.find(name)) {
     const { problem } = unknownRole(name, catalog);
     problems.push({
       ...problem,

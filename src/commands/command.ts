@@ -2,8 +2,6 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { visibleWidth } from "@mariozechner/pi-tui";
 import type { MainAgent } from "../agent/main.ts";
-import type { Catalog, Entry } from "../catalog/catalog.ts";
-import { unknownRole } from "../catalog/catalog.ts";
 import type { Parameters } from "../prepare/requirements.ts";
 
 export interface Call {
@@ -33,12 +31,6 @@ export interface Report {
 /** The command was called wrongly: exit status 2. */
 export class UsageError extends Error {
   readonly code = "USAGE";
-}
-
-export function entryNamed(name: string, catalog: Catalog): Entry {
-  const entry = catalog.find(name);
-  if (!entry) throw unknownRole(name, catalog);
-  return entry;
 }
 
 export function parametersOf({ set }: Call["options"]): Parameters | undefined {

@@ -1,4 +1,5 @@
 // `eval`: scores each lens against the examples in `<role>.eval.yaml` beside it.
+import { entryNamed } from "../catalog/catalog.ts";
 import { evalFileOf } from "../catalog/scan.ts";
 import { attempt, RoleError } from "../role/errors.ts";
 import { readYaml } from "../role/header.ts";
@@ -6,7 +7,7 @@ import { itemsOf } from "../role/selectors.ts";
 import { isRecord, oneLine, readText } from "../role/text.ts";
 import { fire } from "../route/lenses.ts";
 import { Situation } from "../route/situation.ts";
-import { type Call, columns, entryNamed, type Report, UsageError } from "./command.ts";
+import { type Call, columns, type Report, UsageError } from "./command.ts";
 import { problemLines } from "./review.ts";
 
 const KINDS = ["should_fire", "should_not_fire"] as const;

@@ -4,13 +4,13 @@ import { truncateToWidth } from "@mariozechner/pi-tui";
 import { describeCost } from "../agent/cost.ts";
 import { badge } from "../agent/labels.ts";
 import type { MainAgent } from "../agent/main.ts";
-import { descriptionOf, type Entry, isOffered } from "../catalog/catalog.ts";
+import { descriptionOf, type Entry, entryNamed, isOffered } from "../catalog/catalog.ts";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
 import { writeTool } from "../prepare/limits.ts";
 import { type PreparedAgent, toolNames } from "../prepare/prepare.ts";
 import { oneLine } from "../role/text.ts";
-import { type Call, columns, count, entryNamed, parametersOf, type Report } from "./command.ts";
+import { type Call, columns, count, parametersOf, type Report } from "./command.ts";
 import { distinct, problemLines, type Review, reviewer } from "./review.ts";
 import { stateOf } from "./shipped.ts";
 

@@ -6,7 +6,7 @@ import type { Conversation } from "../agent/conversation.ts";
 import { writeTool } from "../prepare/limits.ts";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { formatProblem } from "../role/errors.ts";
-import { deferred } from "../role/lazy.ts";
+import { cached, deferred } from "../role/lazy.ts";
 import { oneLine, printable, someOf } from "../role/text.ts";
 import type { Outcome } from "./named.ts";
 import { type Caller, prepareSubagent } from "./preparation.ts";
@@ -30,8 +30,7 @@ const queues = new WeakMap<Conversation, Record<"children" | "dialogs", LimitFun
 
 export async function dispatch(caller: Caller, job: Job): Promise<Outcome & { notes: string[] }> {
   const { conversation, ctx, signal } = caller;
-  const queue = queues.get(conversation) ?? { children: pLimit(AT_ONCE), dialogs: pLimit(1) };
-  queues.set(conversation, queue);
+  const queue = cached(queues, conversation, () => ({ children: pLimit(AT_ONCE), dialogs: pLimit(1) }));
 
   const isGated = (agent: PreparedAgent) => job.gate || agent.gate === "operator";
   let accepted = false;

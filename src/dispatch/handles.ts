@@ -7,6 +7,7 @@ import type { Workspace } from "../catalog/project.ts";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { isPreparation } from "../prepare/stored.ts";
 import { RoleError } from "../role/errors.ts";
+import { cached } from "../role/lazy.ts";
 import { checkName } from "../role/names.ts";
 import { fingerprint, isRecord } from "../role/text.ts";
 import { tryLock } from "./lock.ts";
@@ -16,7 +17,7 @@ const VERSION = 1;
 export interface HandleRecord {
   options: AgentOptions;
   agent: PreparedAgent;
-  /** When a task last began. */
+  /** When a task last began or was answered. */
   usedAt: string;
   /** Whether the transcript has held an answer, so that its loss is noticed. */
   answered?: boolean;
@@ -54,8 +55,7 @@ export class Handle {
 
   /** Runs `job` as the only user of this handle: after this process's earlier calls, and never beside another's. */
   async exclusively<T>(job: () => Promise<T>): Promise<T> {
-    const queue = queues.get(this.path) ?? pLimit(1);
-    queues.set(this.path, queue);
+    const queue = cached(queues, this.path, () => pLimit(1));
     return queue(async () => {
       let release: (() => void) | undefined;
       try {

@@ -5,7 +5,7 @@ import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { Conversation } from "../agent/conversation.ts";
 import { type Catalog, isOffered } from "../catalog/catalog.ts";
 import { compose } from "../prepare/compose.ts";
-import { grantOf } from "../prepare/limits.ts";
+import { isNamed } from "../prepare/limits.ts";
 import type { PreparedAgent } from "../prepare/prepare.ts";
 import { attempt, RoleError } from "../role/errors.ts";
 import { headerText } from "../role/header.ts";
@@ -134,8 +134,9 @@ function define(agent: PreparedAgent, { pi }: Conversation): { definition: Call;
   );
   // pi-subagents adds `read` to an agent that has skills.
   const skills = tools.includes("read") ? agent.skills : [];
-  const named = (name: string) => grantOf(agent.limits[0] ?? [], name)?.named;
-  const lost = agent.tools.map(({ name }) => name).filter((name) => !tools.includes(name) && named(name));
+  const lost = agent.tools
+    .map(({ name }) => name)
+    .filter((name) => !tools.includes(name) && isNamed(agent.limits, name));
   const sees = (...kinds: string[]) => kinds.some((kind) => agent.contextFiles?.includes(kind) ?? true);
   const definition = {
     description: oneLine(agent.description || agent.role),

@@ -7,6 +7,7 @@ import type { Ceiling } from "../prepare/limits.ts";
 import type { ModelChoice } from "../prepare/model.ts";
 import { type AgentOptions, type PreparedAgent, prepareAgent } from "../prepare/prepare.ts";
 import { RoleError } from "../role/errors.ts";
+import { cached } from "../role/lazy.ts";
 import { GATEWAYS, LAUNCHERS, PROPOSE_TOOL } from "../role/tools.ts";
 import type { Handle, HandleRecord } from "./handles.ts";
 import { refuseConflict, refuseIncompatible } from "./replay.ts";
@@ -32,9 +33,7 @@ const resolved = new WeakMap<Conversation, Promise<Extension[]>>();
 
 /** Extensions change only with `/reload`, which makes a new Conversation. */
 export function extensionsOf({ root }: Conversation): Promise<Extension[]> {
-  const extensions = resolved.get(root) ?? otherExtensions(root.ctx, root.host.flags);
-  resolved.set(root, extensions);
-  return extensions;
+  return cached(resolved, root, () => otherExtensions(root.ctx, root.host.flags));
 }
 
 export async function prepareSubagent(

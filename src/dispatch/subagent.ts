@@ -9,7 +9,7 @@ import { modelName } from "../host/host.ts";
 import { narrowed, permits } from "../prepare/limits.ts";
 import { ceilingLimits, type PreparedAgent } from "../prepare/prepare.ts";
 import { LIMITS, messageOf, RoleError } from "../role/errors.ts";
-import { selectorsFor, selects } from "../role/selectors.ts";
+import { pick, selectorsFor, selects } from "../role/selectors.ts";
 import { isRecord, oneLine } from "../role/text.ts";
 import { GATEWAYS, ROLE_TOOLS } from "../role/tools.ts";
 import { type Caller, extensionsOf } from "./preparation.ts";
@@ -38,8 +38,9 @@ export async function runSubagent(
   if (conversation.depth >= LIMITS.subagentDepth) {
     throw new RoleError("LIMIT_EXCEEDED", `subagents go at most ${LIMITS.subagentDepth} deep. Do this task yourself.`);
   }
-  const model = host.models(ctx).find((candidate) => modelName(candidate) === agent.model) ?? ctx.model;
-  if (!model || !host.models(ctx).length)
+  const models = host.models(ctx);
+  const model = models.find((candidate) => modelName(candidate) === agent.model) ?? ctx.model;
+  if (!model || !models.length)
     throw new RoleError("UNKNOWN_MODEL", "no model is available. Log in to a provider with /login.");
   signal?.throwIfAborted();
 
@@ -56,16 +57,16 @@ export async function runSubagent(
     .filter((name) => !given.has(name) && !(needsBuiltIns && GATEWAYS.includes(name)));
   const held: PreparedAgent = {
     ...agent,
-    limits:
-      withheld.length && withheld.some((name) => permits(limits, name, () => inventory))
-        ? [...limits, selectorsFor(false, withheld, agent.role)]
-        : limits,
+    limits: withheld.some((name) => permits(limits, name, () => inventory))
+      ? [...limits, selectorsFor(false, withheld, agent.role)]
+      : limits,
     skillSelectors: selectorsFor(
       true,
       agent.skills.map(({ name }) => name),
       agent.role,
     ),
   };
+  const skills = pick(held.skillSelectors, host.skills());
   const replaces = agent.systemPromptMode === "replace";
 
   const factory = (pi: ExtensionAPI): void => {
@@ -88,7 +89,7 @@ export async function runSubagent(
         ({ names, path }) => selects(agent.extensionSelectors, ...names) && (needsBuiltIns || !BUILT_IN.has(path)),
       )
       .map(({ path }) => path),
-    skills: host.skills().filter(({ name }) => selects(held.skillSelectors, name)),
+    skills: host.skills().filter((skill) => skills.has(skill)),
     contextFiles: agent.contextFiles,
     systemPrompt: replaces ? agent.instructions : undefined,
     settings: childSettings(conversation.pi, ctx),

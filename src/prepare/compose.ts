@@ -1,5 +1,5 @@
 // A role and its parts as one flat, ordered list. Everything later is a fold over that list.
-import { type Catalog, type Entry, unknownRole } from "../catalog/catalog.ts";
+import { type Catalog, type Entry, entryNamed } from "../catalog/catalog.ts";
 import { LIMITS, RoleError } from "../role/errors.ts";
 import type { Role, RoleFields } from "../role/schema.ts";
 
@@ -21,8 +21,7 @@ export function compose(entry: Entry, catalog: Catalog): Part[] {
     const place = role.places.roles;
     trail.push(current);
     const children = (role.roles ?? []).map((name) => {
-      const child = catalog.find(name);
-      if (!child) throw unknownRole(name, catalog, place);
+      const child = entryNamed(name, catalog, place);
       if (trail.includes(child)) {
         const loop = [...trail.slice(trail.indexOf(child)), child].map((step) => step.name).join(" → ");
         throw new RoleError("ROLE_CYCLE", `roles include each other: ${loop}. Take one out of \`roles\`.`, place);

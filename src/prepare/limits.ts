@@ -75,9 +75,13 @@ function reachesIndirect(limit: Limit, inventory: readonly ToolFacts[]): boolean
   );
 }
 
-/** Whether `tool` is within `limits`, and either on already or switched on by the first of them, the role's own. */
+/** Whether the first of `limits`, the role's own, switches `tool` on by naming it. */
+export const isNamed = (limits: readonly Limit[], tool: string): boolean =>
+  Boolean(grantOf(limits[0] ?? [], tool)?.named);
+
+/** Whether `tool` is within `limits`, and either on already or switched on by the role. */
 export function isGiven(limits: readonly Limit[], tool: ToolFacts, inventory: () => readonly ToolFacts[]): boolean {
-  return (tool.on || Boolean(grantOf(limits[0] ?? [], tool.name)?.named)) && permits(limits, tool.name, inventory);
+  return (tool.on || isNamed(limits, tool.name)) && permits(limits, tool.name, inventory);
 }
 
 /** Whether the limits hold anything back. */
@@ -94,7 +98,7 @@ export function ceilingOf(
   const isWithin = ({ name, on, withdrawn }: ToolFacts) =>
     // A gateway is switched on when an MCP server needs it, and opens nothing that the limits do not.
     GATEWAYS.includes(name) ||
-    (!withdrawn && (on || grantOf(limits[0] ?? [], name)?.named || (readsFreely && GROUPS.read.includes(name))));
+    (!withdrawn && (on || isNamed(limits, name) || (readsFreely && GROUPS.read.includes(name))));
   const off = inventory.filter((tool) => !isWithin(tool)).map(({ name }) => name);
   return {
     role: agent?.role,

@@ -1,5 +1,5 @@
 // The one preparation hook: a role, resolved against what this Pi really has, as plain JSON.
-import { type Catalog, type Entry, isOffered, type Source, unknownRole } from "../catalog/catalog.ts";
+import { type Catalog, type Entry, entryNamed, isOffered, type Source } from "../catalog/catalog.ts";
 import type { Trust } from "../catalog/project.ts";
 import { type Problem, RoleError, typoOf } from "../role/errors.ts";
 import { isPattern } from "../role/patterns.ts";
@@ -87,8 +87,7 @@ const CALL = { from: "the call" };
 
 export function prepareAgent(options: AgentOptions, context: Context): PreparedAgent {
   context.signal?.throwIfAborted();
-  const entry = context.catalog.find(options.role);
-  if (!entry) throw unknownRole(options.role, context.catalog);
+  const entry = entryNamed(options.role, context.catalog);
   if (!isOffered(entry)) {
     throw new RoleError(
       "UNKNOWN_ROLE",
@@ -132,7 +131,7 @@ export function prepareEntry(entry: Entry, options: Omit<AgentOptions, "role">, 
     path: entry.path,
     parts: parts.map((part) => part.name),
     instructions,
-    skills: listedSkills(skillSelectors, context.skills).map(([{ name, filePath }, from]) => ({
+    skills: skillGrants(skillSelectors, context.skills).map(([{ name, filePath }, from]) => ({
       name,
       path: filePath,
       from,
@@ -190,10 +189,12 @@ function skillSelection(parts: readonly Part[], fromCall: AgentOptions["skills"]
   return [...start, ...own, ...parseSelectors(fromCall, CALL)];
 }
 
-export const listedSkills = <T extends SkillFacts>(
-  selectors: readonly Selector[],
-  skills: readonly T[],
-): [T, string][] => [...pick(selectors, skills)].filter(([skill]) => !skill.disableModelInvocation);
+/** The selected skills that the model may see, each with the role that gave it. */
+const skillGrants = <T extends SkillFacts>(selectors: readonly Selector[], skills: readonly T[]): [T, string][] =>
+  [...pick(selectors, skills)].filter(([skill]) => !skill.disableModelInvocation);
+
+export const listedSkills = <T extends SkillFacts>(selectors: readonly Selector[], skills: readonly T[]): T[] =>
+  skillGrants(selectors, skills).map(([skill]) => skill);
 
 export function workingTools(limits: readonly Limit[], inventory: readonly ToolFacts[]): PreparedAgent["tools"] {
   return inventory

@@ -1,4 +1,4 @@
-// Loading on first use. A library or a file of ours costs up to milliseconds, which start-up should not pay.
+// Work put off until first use. A library or a file of ours costs up to milliseconds, which start-up should not pay.
 import { createRequire } from "node:module";
 import type levenshtein from "damerau-levenshtein";
 import type matter from "gray-matter";
@@ -13,6 +13,20 @@ export function once<T>(make: () => T): () => T {
     made ??= { value: make() };
     return made.value;
   };
+}
+
+/** What `store` holds for `key`, which `make` supplies the first time. */
+export function cached<Key, Value extends NonNullable<unknown>>(
+  store: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  make: () => NoInfer<Value>,
+): Value {
+  let value = store.get(key);
+  if (value === undefined) {
+    value = make();
+    store.set(key, value);
+  }
+  return value;
 }
 
 let loading: Promise<unknown> = Promise.resolve();

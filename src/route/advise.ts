@@ -3,6 +3,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { compose, joined } from "../prepare/compose.ts";
 import type { SkillFacts } from "../prepare/prepare.ts";
 import { attempt, RoleError } from "../role/errors.ts";
+import { cached } from "../role/lazy.ts";
 import type { Reflex } from "../role/schema.ts";
 import { itemsOf } from "../role/selectors.ts";
 import { readRepository } from "./git.ts";
@@ -61,9 +62,8 @@ export async function advise({ prompt, catalog, skills, reflexes, isFresh }: Que
 const composedReflexes = new WeakMap<LensRole, Reflex[]>();
 
 function reflexesOf(lens: LensRole, catalog: Catalog): Reflex[] {
-  const read =
-    composedReflexes.get(lens) ?? attempt(() => joined(compose(lens.entry, catalog), (part) => part.reflexes) ?? []);
-  const reflexes = read instanceof RoleError ? [] : read;
-  composedReflexes.set(lens, reflexes);
-  return reflexes;
+  return cached(composedReflexes, lens, () => {
+    const read = attempt(() => joined(compose(lens.entry, catalog), (part) => part.reflexes) ?? []);
+    return read instanceof RoleError ? [] : read;
+  });
 }

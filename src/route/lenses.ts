@@ -60,7 +60,7 @@ export function advice({ entry }: Firing, catalog: Catalog, skills: readonly Ski
   const isVouched = catalog.workspace.trust === "trusted";
   const files = joined(parts, (part) => (isVouched || !part.entry.fromProject ? part.files : undefined)) ?? [];
   const selectors = joined(parts, (part) => part.skills);
-  const named = selectors ? listedSkills(selectors, skills).map(([{ name }]) => name) : [];
+  const named = selectors ? listedSkills(selectors, skills).map(({ name }) => name) : [];
   return [
     `Lens ${entry.name}:`,
     ...checks.map((check) => `- ${oneLine(check, 300)}`),

@@ -58,7 +58,7 @@ export async function route(request: Request): Promise<Decision> {
 
 function hintedSkills({ prompt, catalog, role, skills, canLoad }: Request): string[] {
   if (!role || !canLoad || !catalog.settings.hints) return [];
-  const listed = new Set(listedSkills(role.skillSelectors, skills).map(([skill]) => skill));
+  const listed = new Set(listedSkills(role.skillSelectors, skills));
   if (skills.every((skill) => listed.has(skill) || skill.disableModelInvocation)) return [];
   return hintsFor(skills, prompt, (skill) => listed.has(skill)).map(({ name }) => name);
 }

@@ -1,5 +1,6 @@
 // Whether a prompt fits any skill well enough for a hint. It must answer at once, so it ranks by description and
 // reads the bodies of a shortlist only.
+import { cached } from "../role/lazy.ts";
 import { perCatalogue, proseOf, type SearchableSkill } from "./prose.ts";
 import { BM25, queryTerms, rank, rarity, summaryOf, TextIndex } from "./rank.ts";
 import { tally, termsOf } from "./words.ts";
@@ -60,7 +61,5 @@ function fitsFor(installed: readonly SearchableSkill[], terms: string[]): { skil
 }
 
 function termsIn(skill: SearchableSkill): Map<string, number> {
-  const counts = bodyTerms.get(skill) ?? tally(termsOf(proseOf(skill)));
-  bodyTerms.set(skill, counts);
-  return counts;
+  return cached(bodyTerms, skill, () => tally(termsOf(proseOf(skill))));
 }
