@@ -31,9 +31,14 @@ export const callerIn = (conversation: Conversation, ctx: ExtensionContext, sign
 
 const resolved = new WeakMap<Conversation, Promise<Extension[]>>();
 
-/** Extensions change only with `/reload`, which makes a new Conversation. */
+/** Extensions change only with `/reload`, which makes a new Conversation. A failure is tried again. */
 export function extensionsOf({ root }: Conversation): Promise<Extension[]> {
-  return cached(resolved, root, () => otherExtensions(root.ctx, root.host.flags));
+  return cached(resolved, root, () =>
+    otherExtensions(root.ctx, root.host.flags).catch((error) => {
+      resolved.delete(root);
+      throw error;
+    }),
+  );
 }
 
 export async function prepareSubagent(

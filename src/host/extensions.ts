@@ -1,5 +1,5 @@
 // The extensions that this Pi has loaded. Pi does not list them, so we resolve them as it did.
-import { realpathSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import {
   createCodemodeExtension,
@@ -13,6 +13,8 @@ import {
 } from "@mariozechner/pi-coding-agent";
 import { readSettingsFile } from "../catalog/settings.ts";
 import { namesOfExtension } from "../prepare/extensions.ts";
+import { RoleError } from "../role/errors.ts";
+import { readText } from "../role/text.ts";
 import type { Flags } from "./flags.ts";
 import { trustedByPi } from "./trust.ts";
 import { IS_CURRENT } from "./version.ts";
@@ -33,9 +35,27 @@ export const BUILT_IN = new Map<string, () => ExtensionFactory>([
 const isOurs = (path: string): boolean =>
   path.endsWith(join("src", "index.ts")) && readSettingsFile(join(path, "../../package.json")).name === "pi-roles";
 
-/** Without the third argument, a child would run the extensions of a project that the user does not trust. */
-export const settingsFor = (ctx: ExtensionContext): SettingsManager =>
-  SettingsManager.create(ctx.cwd, getAgentDir(), { projectTrusted: trustedByPi(ctx) });
+/**
+ * Pi's settings, read-only. Pi's own reader locks them, and takes a locked or broken file for an empty one: a child
+ * would lose the user's guards, and a lock that a killed dispatch left would cost the next Pi its packages.
+ */
+export function settingsFor(ctx: ExtensionContext): SettingsManager {
+  const paths = { global: join(getAgentDir(), "settings.json"), project: join(ctx.cwd, ".pi", "settings.json") };
+  const settings = SettingsManager.fromStorage(
+    { withLock: (scope, use) => void use(existsSync(paths[scope]) ? readText(paths[scope]) : undefined) },
+    // Without this, a child would run the extensions of a project that the user does not trust.
+    { projectTrusted: trustedByPi(ctx) },
+  );
+  const [unread] = settings.drainErrors();
+  if (!unread) return settings;
+  throw new RoleError(
+    "INVALID_ROLE",
+    "cannot be read as JSON, so a subagent's extensions are unknown. Mend the file.",
+    {
+      path: paths[unread.scope],
+    },
+  );
+}
 
 export async function otherExtensions(ctx: ExtensionContext, flags: Flags): Promise<Extension[]> {
   const builtinExtensions = IS_CURRENT ? [...BUILT_IN.keys()].map((path) => path.slice("builtin:".length)) : [];

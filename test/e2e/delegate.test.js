@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { EventEmitter, once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { test } from "node:test";
 import { addMcpServer, call, currentOnly, IS_CURRENT, role, startPi, tool, working } from "../support/pi.js";
 
@@ -104,6 +104,20 @@ test("another extension's guard, flag, tool and provider hold in the child, unle
   assert.ok(!wrote(pi));
   await pi.ask(null, { args, replies: [delegate("free"), write] });
   assert.ok(wrote(pi));
+});
+
+test("an installed guard holds in the child while the settings are locked, and broken ones start no child", async (t) => {
+  const guard = `pi.on("tool_call", ({ toolName }) => toolName === "write" ? { block: true, reason: "Guarded." } : undefined);`;
+  const pi = await startPi(t, { extensions: { guard } });
+  const ui = await pi.open();
+  const path = `${pi.agentDir}/settings.json`;
+  mkdirSync(`${path}.lock`);
+  pi.write({ [path]: pi.read(path).slice(0, 20) });
+  assert.match((await ui.ask("one", delegate("worker"))).results[0], /settings\.json.*cannot be read/);
+  assert.equal(pi.requests.length, 2);
+  pi.setSettings({});
+  await ui.ask("two", delegate("worker"), write);
+  assert.deepEqual([pi.requests[4].results, wrote(pi)], [["Guarded."], false]);
 });
 
 test("an untrusted project's extensions do not run in the child", currentOnly, async (t) => {
