@@ -1,16 +1,22 @@
 // Our use of minimatch: one set of options, and a bound on what braces may expand to.
 import { LIMITS, type Place, RoleError } from "./errors.ts";
-import { cached, minimatch } from "./lazy.ts";
+import { minimatch } from "./lazy.ts";
 
 // `!` belongs to selectors, `#` starts no comment, and extglobs can take exponential time.
 const OPTIONS = { dot: true, nonegate: true, nocomment: true, noext: true };
-const compiled = new Map<string, { match(text: string): boolean }>();
+const compiled = new Map<string, (text: string) => boolean>();
 
 export const isPattern = (text: string): boolean => /[*?[{]/.test(text);
 
 export function matches(pattern: string, text: string): boolean {
   if (!isPattern(pattern)) return pattern === text;
-  return cached(compiled, pattern, () => new (minimatch().Minimatch)(pattern, OPTIONS)).match(text);
+  let test = compiled.get(pattern);
+  if (!test) {
+    const matcher = new (minimatch().Minimatch)(pattern, OPTIONS);
+    test = (candidate) => matcher.match(candidate);
+    compiled.set(pattern, test);
+  }
+  return test(text);
 }
 
 /** Like `matches`, for a name: `*` is any name, with a slash in it too. The usual `prefix*` needs no library. */

@@ -1,6 +1,5 @@
 // Selectors: how lists of skills, tools, roles and extensions are written, and what a list selects.
 import { type Place, RoleError } from "./errors.ts";
-import { cached } from "./lazy.ts";
 import { checkPatterns, isPattern, matchesName } from "./patterns.ts";
 
 export interface Selector extends Place {
@@ -83,7 +82,8 @@ const indexes = new WeakMap<object, Map<string, number[]>>();
 
 /** The items that `list` selects, in the order that it names them, each with the role that gave it. */
 export function pick<T extends { name: string }>(list: readonly Selector[], items: readonly T[]): Map<T, string> {
-  const index = cached(indexes, items, () => indexByName(items));
+  const index = indexes.get(items) ?? indexByName(items);
+  indexes.set(items, index);
   const picked = new Map<T, string>(startsOpen(list) ? items.map((item) => [item, list[0]?.from ?? ""]) : []);
   for (const { patterns, allow, from } of list) {
     for (const pattern of patterns) {
@@ -101,7 +101,7 @@ export function pick<T extends { name: string }>(list: readonly Selector[], item
 function indexByName(items: readonly { name: string }[]): Map<string, number[]> {
   const index = new Map<string, number[]>();
   items.forEach(({ name }, position) => {
-    cached(index, name.toLowerCase(), () => []).push(position);
+    index.set(name.toLowerCase(), [...(index.get(name.toLowerCase()) ?? []), position]);
   });
   return index;
 }

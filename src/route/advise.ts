@@ -3,7 +3,6 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { compose, joined } from "../prepare/compose.ts";
 import type { SkillFacts } from "../prepare/prepare.ts";
 import { attempt, RoleError } from "../role/errors.ts";
-import { cached } from "../role/lazy.ts";
 import type { Reflex } from "../role/schema.ts";
 import { itemsOf } from "../role/selectors.ts";
 import { readRepository } from "./git.ts";
@@ -62,8 +61,9 @@ export async function advise({ prompt, catalog, skills, reflexes, isFresh }: Que
 const composedReflexes = new WeakMap<LensRole, Reflex[]>();
 
 function reflexesOf(lens: LensRole, catalog: Catalog): Reflex[] {
-  return cached(composedReflexes, lens, () => {
-    const read = attempt(() => joined(compose(lens.entry, catalog), (part) => part.reflexes) ?? []);
-    return read instanceof RoleError ? [] : read;
-  });
+  const read =
+    composedReflexes.get(lens) ?? attempt(() => joined(compose(lens.entry, catalog), (part) => part.reflexes) ?? []);
+  const reflexes = read instanceof RoleError ? [] : read;
+  composedReflexes.set(lens, reflexes);
+  return reflexes;
 }

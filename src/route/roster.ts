@@ -2,7 +2,6 @@
 import type { Catalog, Entry } from "../catalog/catalog.ts";
 import { RoleError } from "../role/errors.ts";
 import { headerText } from "../role/header.ts";
-import { cached } from "../role/lazy.ts";
 import type { Lens, Role } from "../role/schema.ts";
 
 export interface LensRole {
@@ -26,13 +25,15 @@ const rosters = new WeakMap<Catalog, LensRole[]>();
 
 export function lensesIn(catalog: Catalog): LensRole[] {
   if (catalog.settings.routing === "off") return [];
-  return cached(rosters, catalog, () =>
+  const roster =
+    rosters.get(catalog) ??
     catalog.entries().flatMap((entry) => {
       const role =
         (entry.overridden || entry.folder || /lens|signals|quality/i.test(headerText(entry.text))) && entry.load();
       return role && !(role instanceof RoleError) && role.lens ? { entry, role, lens: role.lens } : [];
-    }),
-  );
+    });
+  rosters.set(catalog, roster);
+  return roster;
 }
 
 /** A lens without signals only lends its checklist and reflexes to others. */

@@ -1,6 +1,5 @@
 // A prompt and the state around it, made ready to be matched against many lenses and reflexes.
 import { isAbsolute, relative } from "node:path";
-import { cached } from "../role/lazy.ts";
 import { matches } from "../role/patterns.ts";
 import type { Signals } from "../role/schema.ts";
 import { excerpt, stemsOf } from "../search/words.ts";
@@ -9,7 +8,6 @@ import type { Repository } from "./git.ts";
 const CLAUSE_END = /(?<=[.!?;,:]\s|[\n。！？；，])|(?=\s(?:and|then|also|plus)\s)/i;
 const MOST_PATHS = 50;
 const phrases = new Map<string, string[]>();
-const phraseOf = (keyword: string): string[] => cached(phrases, keyword, () => stemsOf(keyword));
 
 /** How many of a rule's signals fit. */
 export interface Fit {
@@ -36,7 +34,7 @@ export class Situation {
       .split(CLAUSE_END)
       .forEach((text, clause) => {
         for (const stem of stemsOf(text)) {
-          cached(this.#positions, stem, () => []).push(this.#words.length);
+          if (!this.#positions.get(stem)?.push(this.#words.length)) this.#positions.set(stem, [this.#words.length]);
           this.#words.push({ stem, clause });
         }
         for (const word of text.split(/[\s"'`()<>[\],;，。]+/)) {
@@ -49,7 +47,8 @@ export class Situation {
 
   /** The clause in which `keyword`, a word or a phrase, first comes. */
   find(keyword: string): number | undefined {
-    const stems = phraseOf(keyword);
+    const stems = phrases.get(keyword) ?? stemsOf(keyword);
+    phrases.set(keyword, stems);
     const start = this.#positions
       .get(stems[0] ?? "")
       ?.find((at) => stems.every((stem, offset) => this.#words[at + offset]?.stem === stem));
@@ -59,7 +58,11 @@ export class Situation {
   async fit({ keywords, paths, branches }: Signals): Promise<Fit> {
     const fit: Fit = { keywords: 0, paths: 0, branches: 0, clauses: new Set(), byState: false };
     // "test" and "tests" in one list are one signal.
-    const found = new Map(keywords.map((keyword) => [phraseOf(keyword).join(), this.find(keyword)]));
+    const found = new Map(
+      keywords
+        .map((keyword) => [this.find(keyword), phrases.get(keyword)?.join()] as const)
+        .map(([clause, stems]) => [stems, clause]),
+    );
     for (const clause of found.values()) {
       if (clause === undefined) continue;
       fit.keywords++;

@@ -1,6 +1,5 @@
 // Whether a prompt fits any skill well enough for a hint. It must answer at once, so it ranks by description and
 // reads the bodies of a shortlist only.
-import { cached } from "../role/lazy.ts";
 import { perCatalogue, proseOf, type SearchableSkill } from "./prose.ts";
 import { BM25, queryTerms, rank, rarity, summaryOf, TextIndex } from "./rank.ts";
 import { tally, termsOf } from "./words.ts";
@@ -61,5 +60,7 @@ function fitsFor(installed: readonly SearchableSkill[], terms: string[]): { skil
 }
 
 function termsIn(skill: SearchableSkill): Map<string, number> {
-  return cached(bodyTerms, skill, () => tally(termsOf(proseOf(skill))));
+  const counts = bodyTerms.get(skill) ?? tally(termsOf(proseOf(skill)));
+  bodyTerms.set(skill, counts);
+  return counts;
 }

@@ -1,6 +1,5 @@
 // A skill as search sees it.
 import { attempt, RoleError } from "../role/errors.ts";
-import { cached } from "../role/lazy.ts";
 import { readText } from "../role/text.ts";
 import type { Described } from "./rank.ts";
 
@@ -22,9 +21,11 @@ export function proseOf({ filePath }: SearchableSkill): string {
 }
 
 /** Makes something of the skills that the model may see, once for each array of installed skills. */
-export function perCatalogue<T extends object>(
-  make: (skills: SearchableSkill[]) => T,
-): (installed: readonly SearchableSkill[]) => T {
+export function perCatalogue<T>(make: (skills: SearchableSkill[]) => T): (installed: readonly SearchableSkill[]) => T {
   const made = new WeakMap<object, T>();
-  return (installed) => cached(made, installed, () => make(installed.filter((skill) => !skill.disableModelInvocation)));
+  return (installed) => {
+    const value = made.get(installed) ?? make(installed.filter((skill) => !skill.disableModelInvocation));
+    made.set(installed, value);
+    return value;
+  };
 }

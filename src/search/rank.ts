@@ -1,5 +1,5 @@
 // BM25 ranking of things that have a name and a description, on minisearch.
-import { cached, miniSearch } from "../role/lazy.ts";
+import { miniSearch } from "../role/lazy.ts";
 import { excerpt, termsOf } from "./words.ts";
 
 export interface Described {
@@ -41,9 +41,11 @@ export class TextIndex {
   /** Terms are looked up one by one: minisearch would multiply a score by the number of terms matched. */
   hits(term: string): [position: number, score: number][] {
     if (this.#hits.size > 20_000) this.#hits.clear();
-    return cached(this.#hits, term, () =>
-      this.#index.search(term).map(({ id, score }): [number, number] => [id, score * this.#weight]),
-    );
+    const hits =
+      this.#hits.get(term) ??
+      this.#index.search(term).map(({ id, score }): [number, number] => [id, score * this.#weight]);
+    this.#hits.set(term, hits);
+    return hits;
   }
 }
 
