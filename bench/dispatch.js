@@ -1,6 +1,6 @@
 // From the model's tool call to the child's first request, less what a plain tool call takes to the next request.
 import { setTimeout } from "node:timers/promises";
-import { call } from "../test/support/pi.js";
+import { call } from "../test/support/pi.ts";
 import { rolesOf, skillFiles, skillsOf } from "./input.js";
 import { expect, interleaved, median, PI_SUBAGENTS, ratio, scratchPi, TINTINWEB, table } from "./measure.js";
 

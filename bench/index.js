@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { IS_CURRENT } from "../test/support/pi.js";
+import { IS_CURRENT } from "../test/support/pi.ts";
 import { dispatch } from "./dispatch.js";
 import { jsonLines, readSkills, shuffled } from "./input.js";
 import { guard, routing, session } from "./interaction.js";

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import matter from "gray-matter";
-import { skill } from "../test/support/pi.js";
+import { skill } from "../test/support/pi.ts";
 
 let seed = 1;
 const random = () => {

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { HOSTS } from "../scripts/hosts.js";
-import { call, HOST } from "../test/support/pi.js";
+import { call, HOST } from "../test/support/pi.ts";
 import { rolesOf, skillFiles, skillsOf, words } from "./input.js";
 import { cleanUp, expect, median, percentile, scratchPi, stopwatch, table, timed } from "./measure.js";
 

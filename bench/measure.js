@@ -1,7 +1,7 @@
 // What the benchmarks share: scratch Pis, interleaved runs, and tables.
 import { readFileSync } from "node:fs";
 import { ROOT } from "../scripts/hosts.js";
-import { startPi } from "../test/support/pi.js";
+import { startPi } from "../test/support/pi.ts";
 
 export const PI_SUBAGENTS = `${ROOT}/node_modules/pi-subagents`;
 export const TINTINWEB = `${ROOT}/node_modules/@tintinweb/pi-subagents`;

@@ -2,7 +2,7 @@
 // `repo`. It calls the functions behind `load_skill` and hints directly, since it takes thousands of catalogues.
 import { HINT_CUTOFF, hintsFor } from "../src/search/hints.ts";
 import { searchSkills } from "../src/search/skills.ts";
-import { scratch, writeFiles } from "../test/support/pi.js";
+import { scratch, writeFiles } from "../test/support/pi.ts";
 import { shuffled, skillFiles, skillsOf } from "./input.js";
 import { context, percent, table } from "./measure.js";
 

@@ -1,7 +1,7 @@
 // From starting Pi to the model's first request; each command; and how quickly oversized input is refused.
 import { mkdtempSync, rmSync } from "node:fs";
-import { OVERSIZE } from "../test/support/oversize.js";
-import { writeFiles } from "../test/support/pi.js";
+import { OVERSIZE } from "../test/support/oversize.ts";
+import { writeFiles } from "../test/support/pi.ts";
 import { rolesOf, skillFiles, skillsOf } from "./input.js";
 import { cleanUp, expect, interleaved, PI_SUBAGENTS, ratio, scratchPi, TINTINWEB, table, timed } from "./measure.js";
 

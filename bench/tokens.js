@@ -1,7 +1,7 @@
 // Tokens in each request (o200k_base, over messages and tool declarations), and how much of a prefix a switch keeps.
 import { writeFileSync } from "node:fs";
 import { countTokens } from "gpt-tokenizer/encoding/o200k_base";
-import { call } from "../test/support/pi.js";
+import { call } from "../test/support/pi.ts";
 import { chart } from "./chart.js";
 import { rolesOf, skillFiles, skillsOf } from "./input.js";
 import { expect, PI_SUBAGENTS, percent, scratchPi, TINTINWEB, table } from "./measure.js";

@@ -5,10 +5,10 @@ import { followConversation } from "./agent/lifecycle.ts";
 import { MainAgent } from "./agent/main.ts";
 import { registerLookups, registerSwitching } from "./agent/register.ts";
 import { registerManagement } from "./commands/register.ts";
-import { bridgeWorkflows, readyWhileWaiting, registerDispatch, servePreparations } from "./dispatch/register.ts";
+import { bridgeWorkflows, registerDispatch, servePreparations } from "./dispatch/register.ts";
 import { claim } from "./host/host.ts";
 import { markSpawnedChildren } from "./host/nesting.ts";
-import { routePrompts } from "./route/register.ts";
+import { routePrompts } from "./routing/register.ts";
 
 export default async function piRoles(pi: ExtensionAPI): Promise<void> {
   if (!claim(pi)) return;
@@ -22,7 +22,6 @@ export default async function piRoles(pi: ExtensionAPI): Promise<void> {
   registerLookups(conversation);
 
   registerDispatch(conversation);
-  readyWhileWaiting(conversation);
   servePreparations(conversation);
   markSpawnedChildren(pi);
   await bridgeWorkflows(conversation, import.meta.url);

@@ -4,8 +4,8 @@ import type { ExtensionCommandContext, ExtensionContext } from "@mariozechner/pi
 import type { AutocompleteItem as Completion } from "@mariozechner/pi-tui";
 import { descriptionOf, isOffered } from "../catalog/catalog.ts";
 import { tell } from "../host/host.ts";
-import { attempt, explain, RoleError } from "../role/errors.ts";
-import { oneLine } from "../role/text.ts";
+import { attempt, explain, RoleError } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 import type { Conversation } from "./conversation.ts";
 import type { MainAgent } from "./main.ts";
 import { pickRole } from "./picker.ts";

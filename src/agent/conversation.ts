@@ -12,7 +12,7 @@ import {
   toolNames,
   workingTools,
 } from "../prepare/prepare.ts";
-import type { RoleError } from "../role/errors.ts";
+import type { RoleError } from "../util/errors.ts";
 import { Toolbox } from "./toolbox.ts";
 
 export interface Standing {

@@ -2,7 +2,7 @@
 import type { Skill } from "@mariozechner/pi-coding-agent";
 import { skillList } from "../host/prompt.ts";
 import { listedSkills, type PreparedAgent } from "../prepare/prepare.ts";
-import { cached } from "../role/lazy.ts";
+import { cached } from "../util/memo.ts";
 
 const tokens = (text: string): number => Math.ceil(text.length / 4);
 const stockCosts = new WeakMap<Skill[], number>();

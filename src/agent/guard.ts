@@ -1,17 +1,16 @@
 // The guard on every tool call. Leaving a tool undeclared is not enough: `codemode` and `tool_search` reach
 // tools that are not active, and a scope can only be judged on the call itself.
+
 import type { MessageEndEvent, ToolCallEvent } from "@mariozechner/pi-coding-agent";
 import { findRoot } from "../catalog/project.ts";
 import { grantOf } from "../prepare/limits.ts";
-import { explain } from "../role/errors.ts";
-import { deferred } from "../role/lazy.ts";
-import { someOf } from "../role/text.ts";
+import { explain } from "../util/errors.ts";
+import { someOf } from "../util/text.ts";
 import type { Conversation } from "./conversation.ts";
+import { pathObjection } from "./path-scopes.ts";
+import { commandObjection } from "./shell-scopes.ts";
 
 type Message = MessageEndEvent["message"];
-
-const commandObjection = deferred(() => import("./shell-scopes.ts"), "commandObjection");
-const pathObjection = deferred(() => import("./path-scopes.ts"), "pathObjection");
 
 export function guardTools(conversation: Conversation): void {
   const { pi } = conversation;

@@ -1,5 +1,5 @@
 // How a role's name looks in the footer, the picker and lists.
-import { oneLine } from "../role/text.ts";
+import { oneLine } from "../util/text.ts";
 import type { Standing } from "./conversation.ts";
 
 const COLOURS = new Map(

@@ -6,15 +6,13 @@ import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { loadSettings, readSettingsFile } from "../catalog/settings.ts";
 import { tell } from "../host/host.ts";
 import { isForeignChild } from "../host/nesting.ts";
-import { attempt, explain, messageOf, RoleError } from "../role/errors.ts";
-import { deferred } from "../role/lazy.ts";
-import { oneLine } from "../role/text.ts";
+import { attempt, explain, messageOf, RoleError } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 import type { Standing } from "./conversation.ts";
 import type { MainAgent } from "./main.ts";
 import { readStanding, writeWanted } from "./records.ts";
 import type { Wider } from "./resume.ts";
-
-const resume = deferred(() => import("./resume.ts"), "resume");
+import { resume } from "./resume.ts";
 
 const WAY_OUT = "Prompts are held until you pick a role with /role, or go without one with /role off.";
 

@@ -3,10 +3,10 @@ import { readFile } from "node:fs/promises";
 import { type ExtensionContext, type Skill, stripFrontmatter } from "@mariozechner/pi-coding-agent";
 import { descriptionOf, isOffered } from "../catalog/catalog.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
-import { attempt, nearest, RoleError } from "../role/errors.ts";
-import { oneLine, someOf } from "../role/text.ts";
 import { search } from "../search/rank.ts";
 import { searchSkills } from "../search/skills.ts";
+import { attempt, nearest, RoleError } from "../util/errors.ts";
+import { oneLine, someOf } from "../util/text.ts";
 import type { Conversation } from "./conversation.ts";
 import { type Answer, answer } from "./results.ts";
 
@@ -33,7 +33,7 @@ export async function loadSkill(query: string, installed: readonly Skill[]): Pro
   );
 }
 
-export function listRoles(conversation: Conversation, ctx: ExtensionContext, query?: string): Answer {
+export async function listRoles(conversation: Conversation, ctx: ExtensionContext, query?: string): Promise<Answer> {
   const catalog = conversation.loadCatalog(ctx);
   const active = conversation.standing.active?.role;
   const offered = catalog.entries().filter(isOffered);

@@ -1,15 +1,14 @@
 // The main agent's role: entering one with its model and footer, and recording it on the branch.
+
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { tell } from "../host/host.ts";
 import { type Context, prepareAgent } from "../prepare/prepare.ts";
-import { formatProblem } from "../role/errors.ts";
-import { deferred } from "../role/lazy.ts";
+import { unmatched } from "../prepare/unmatched.ts";
+import { formatProblem } from "../util/errors.ts";
 import type { Conversation, Standing } from "./conversation.ts";
+import { footer } from "./labels.ts";
 import { readBaseline, writeBaseline, writeStanding } from "./records.ts";
 import { Steering } from "./steering.ts";
-
-const footer = deferred(() => import("./labels.ts"), "footer");
-const unmatched = deferred(() => import("../prepare/unmatched.ts"), "unmatched");
 
 export const isOff = (name: string): boolean => name.trim().toLowerCase() === "off";
 

@@ -2,9 +2,9 @@
 import { statSync } from "node:fs";
 import { basename, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { realPath, resolveFrom } from "../catalog/project.ts";
-import { matches } from "../role/patterns.ts";
-import { oneLine } from "../role/text.ts";
+import { realPath, resolveFrom } from "../util/paths.ts";
+import { matches } from "../util/patterns.ts";
+import { oneLine } from "../util/text.ts";
 
 /** One list for each limit in force. A call must fit some scope of every list. */
 export type ScopeLists = readonly (readonly string[])[];

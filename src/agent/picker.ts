@@ -13,9 +13,9 @@ import { type Catalog, descriptionOf, type Entry, isOffered } from "../catalog/c
 import { print } from "../host/host.ts";
 import { compose, lastSet } from "../prepare/compose.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
-import { attempt, RoleError } from "../role/errors.ts";
-import { cached, once } from "../role/lazy.ts";
-import { oneLine, someOf } from "../role/text.ts";
+import { attempt, RoleError } from "../util/errors.ts";
+import { cached, once } from "../util/memo.ts";
+import { oneLine, someOf } from "../util/text.ts";
 import { describeCost } from "./cost.ts";
 import { badge, paint } from "./labels.ts";
 import type { MainAgent } from "./main.ts";

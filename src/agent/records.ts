@@ -1,8 +1,8 @@
 // What we keep in the conversation, so that the role follows its branch. These entries are a stored format.
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { PreparedAgent } from "../prepare/prepare.ts";
-import { RoleError } from "../role/errors.ts";
-import { isRecord } from "../role/text.ts";
+import { RoleError } from "../util/errors.ts";
+import { isRecord } from "../util/text.ts";
 import type { Standing } from "./conversation.ts";
 import type { SavedSteering } from "./steering.ts";
 import type { SavedTools } from "./toolbox.ts";

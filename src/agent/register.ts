@@ -1,16 +1,13 @@
 // `/role` and the model's three tools. The tools' declarations are in every request, so each word in them is paid
 // for again and again. What they do is loaded on first use.
+
 import { Type } from "@sinclair/typebox";
-import { deferred } from "../role/lazy.ts";
+import { completeRoleCommand, roleCommand } from "./command.ts";
 import type { Conversation } from "./conversation.ts";
+import { listRoles, loadSkill } from "./lookup.ts";
 import type { MainAgent } from "./main.ts";
 import { compactly, withCode } from "./results.ts";
-
-const roleCommand = deferred(() => import("./command.ts"), "roleCommand");
-const completeRoleCommand = deferred(() => import("./command.ts"), "completeRoleCommand");
-const switchRole = deferred(() => import("./switch.ts"), "switchRole");
-const loadSkill = deferred(() => import("./lookup.ts"), "loadSkill");
-const listRoles = deferred(() => import("./lookup.ts"), "listRoles");
+import { switchRole } from "./switch.ts";
 
 export function registerSwitching(main: MainAgent): void {
   const { conversation } = main;

@@ -1,8 +1,8 @@
 // What our tools answer, and how that and other additions look in the terminal.
 import type { Theme, ToolDefinition } from "@mariozechner/pi-coding-agent";
 import { type Component, Text, TruncatedText } from "@mariozechner/pi-tui";
-import { explain } from "../role/errors.ts";
-import { oneLine, printable } from "../role/text.ts";
+import { explain } from "../util/errors.ts";
+import { oneLine, printable } from "../util/text.ts";
 
 export interface Answer {
   content: { type: "text"; text: string }[];

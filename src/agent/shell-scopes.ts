@@ -1,7 +1,7 @@
 // Judges a command line against command scopes, and gives its objection or nothing.
 import { type Command, parse, type Redirection, type Statement, type Word, type WordPart } from "unbash";
-import { LIMITS } from "../role/errors.ts";
-import { oneLine } from "../role/text.ts";
+import { MAX } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 import type { ScopeLists } from "./path-scopes.ts";
 
 export function commandObjection(line: string, lists: ScopeLists): string | undefined {
@@ -26,7 +26,7 @@ const hasGlob = (word: Word): boolean => Boolean(word.parts?.some((part) => part
 
 /** The words of each command in `line`, or the name of the first thing in it that cannot be judged. */
 function wordsOf(line: string): Word[][] | string {
-  if (line.length > LIMITS.commandLength) return "a line this long";
+  if (line.length > MAX.commandLength) return "a line this long";
   const script = parse(line);
   if (script.errors?.length) return "a line that is not valid shell";
   const commands: Word[][] = [];

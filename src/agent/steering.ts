@@ -2,8 +2,8 @@
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { type Host, modelName } from "../host/host.ts";
 import type { ModelChoice } from "../prepare/model.ts";
-import { RoleError } from "../role/errors.ts";
 import { THINKING_LEVELS } from "../role/schema.ts";
+import { RoleError } from "../util/errors.ts";
 
 export interface SavedSteering {
   /** What applies where no role says otherwise. */

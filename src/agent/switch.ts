@@ -2,8 +2,8 @@
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { beyond } from "../prepare/limits.ts";
 import { type PreparedAgent, prepareAgent, workingTools } from "../prepare/prepare.ts";
-import { RoleError } from "../role/errors.ts";
-import { oneLine, someOf } from "../role/text.ts";
+import { RoleError } from "../util/errors.ts";
+import { oneLine, someOf } from "../util/text.ts";
 import type { Conversation } from "./conversation.ts";
 import { isOff, type MainAgent } from "./main.ts";
 import { type Answer, answer } from "./results.ts";

@@ -2,21 +2,21 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { parseFields } from "../role/parse.ts";
+import type { Role, RoleFields } from "../role/schema.ts";
 import {
   attempt,
   canSuggest,
   didYouMean,
-  LIMITS,
+  MAX,
   nearest,
   type Place,
   type Problem,
   RoleError,
   typoOf,
   warning,
-} from "../role/errors.ts";
-import { once } from "../role/lazy.ts";
-import { parseFields } from "../role/parse.ts";
-import type { Role, RoleFields } from "../role/schema.ts";
+} from "../util/errors.ts";
+import { once } from "../util/memo.ts";
 import { HOW_TO_TRUST, type Workspace } from "./project.ts";
 import { type RoleFile, scanFolder, tooManyRoles } from "./scan.ts";
 import { loadSettings, type Settings } from "./settings.ts";
@@ -78,7 +78,7 @@ export function loadCatalog(workspace: Workspace, drafts: RoleFile[] = []): Cata
     layer("user", drafts),
   ];
   const installed = layers.slice(1).reduce((count, entries) => count + entries.length, 0);
-  if (installed > LIMITS.roles) throw tooManyRoles(roleFolder(workspace, "user"));
+  if (installed > MAX.roles) throw tooManyRoles(roleFolder(workspace, "user"));
   return assemble(workspace, settings, layers);
 }
 

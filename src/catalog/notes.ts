@@ -2,12 +2,13 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readDocument } from "../role/header.ts";
-import { cached, once } from "../role/lazy.ts";
-import { checkPatterns, matches } from "../role/patterns.ts";
 import { itemsOf } from "../role/selectors.ts";
-import { readText } from "../role/text.ts";
+import { cached, once } from "../util/memo.ts";
+import { isInside, resolveFrom } from "../util/paths.ts";
+import { checkPatterns, matches } from "../util/patterns.ts";
+import { readText } from "../util/text.ts";
 import type { Catalog } from "./catalog.ts";
-import { isInside, resolveFrom, type Workspace } from "./project.ts";
+import type { Workspace } from "./project.ts";
 
 export const ALL_ROLES = "_all";
 

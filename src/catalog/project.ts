@@ -1,7 +1,7 @@
-// Which folder is the project, and what lies inside it.
-import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
+// Which folder is the project.
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { dirname, join } from "node:path";
 
 /** `limited`: nobody has been asked, so the project's roles load but can widen nothing. */
 export type Trust = "trusted" | "limited" | "untrusted";
@@ -33,35 +33,4 @@ export function findRoot(cwd: string): string {
   }
   const holding = (path: string) => folders.find((folder) => existsSync(join(folder, path)));
   return holding(".pi/agents") ?? holding(".pi") ?? gitRoot ?? cwd;
-}
-
-export const resolveFrom = (base: string, path: string): string =>
-  resolve(
-    base,
-    path.replace(/^~(?=$|[/\\])/, () => homedir()),
-  );
-
-/** Where a path really leads, also when it, or the target of a link in it, does not exist yet. */
-export function realPath(path: string, hops = 0): string {
-  try {
-    return realpathSync.native(path);
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code !== "ENOENT" || hops > 40 || path === dirname(path)) throw error;
-    const folder = realPath(dirname(path), hops);
-    const here = join(folder, basename(path));
-    if (!lstatSync(here, { throwIfNoEntry: false })?.isSymbolicLink()) return here;
-    const target = readlinkSync(here);
-    // Not `resolve`, which would cancel a `..` against a link instead of following the link.
-    return realPath(isAbsolute(target) ? target : `${folder}${sep}${target}`, hops + 1);
-  }
-}
-
-/** Whether `path` is `folder` or lies below it, once links are followed. A path that cannot be judged does not. */
-export function isInside(folder: string, path: string): boolean {
-  try {
-    const way = relative(realPath(folder), realPath(path));
-    return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
-  } catch {
-    return false;
-  }
 }

@@ -2,13 +2,13 @@
 import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { FOLDER_FORMATS, type FolderFormat } from "../role/dialects.ts";
-import { attempt, LIMITS, messageOf, RoleError } from "../role/errors.ts";
 import { declaredName } from "../role/header.ts";
-import { once } from "../role/lazy.ts";
 import { parseRole } from "../role/parse.ts";
 import type { Role } from "../role/schema.ts";
-import { oneLine, parseJson, readText } from "../role/text.ts";
-import { isInside } from "./project.ts";
+import { attempt, MAX, messageOf, RoleError } from "../util/errors.ts";
+import { once } from "../util/memo.ts";
+import { isInside } from "../util/paths.ts";
+import { oneLine, parseJson, readText } from "../util/text.ts";
 
 export interface RoleFile {
   name: string;
@@ -49,7 +49,7 @@ export function scanFolder(top: string, jail?: string): RoleFile[] {
       if (item.isSymbolicLink() ? isFolder(path) : item.isDirectory()) queue.push(path);
       else if (/\.md$/i.test(item.name) && !SKIPPED.test(item.name)) found.push(() => fileRole(path));
     }
-    if (found.length > LIMITS.roles || queue.length > 2 * LIMITS.roles) throw tooManyRoles(top);
+    if (found.length > MAX.roles || queue.length > 2 * MAX.roles) throw tooManyRoles(top);
   }
   return found.map((read) => read());
 }
@@ -68,7 +68,7 @@ export function folderRoleAt(folder: string, draft?: string): RoleFile | undefin
 }
 
 export const tooManyRoles = (path: string) =>
-  new RoleError("LIMIT_EXCEEDED", `more than ${LIMITS.roles} roles are installed. Move some out.`, { path });
+  new RoleError("LIMIT_EXCEEDED", `more than ${MAX.roles} roles are installed. Move some out.`, { path });
 
 /** The role in the file at `path`; or, given `draft`, the role that it would hold with that text. */
 export function fileRole(path: string, draft?: string): RoleFile {

@@ -2,10 +2,11 @@
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
-import { didYouMean, nearest, RoleError } from "../role/errors.ts";
 import { validate } from "../role/schema.ts";
-import { isRecord, parseJson, readText } from "../role/text.ts";
-import { resolveFrom, type Workspace } from "./project.ts";
+import { didYouMean, nearest, RoleError } from "../util/errors.ts";
+import { resolveFrom } from "../util/paths.ts";
+import { isRecord, parseJson, readText } from "../util/text.ts";
+import type { Workspace } from "./project.ts";
 
 const Text = Type.String();
 const flag = Type.Boolean({ description: "true or false" });

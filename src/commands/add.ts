@@ -2,10 +2,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
-import { resolveFrom } from "../catalog/project.ts";
 import { evalFileOf, type RoleFile, scanPath } from "../catalog/scan.ts";
-import { RoleError, warning } from "../role/errors.ts";
-import { checkName } from "../role/names.ts";
+import { RoleError, warning } from "../util/errors.ts";
+import { checkName } from "../util/names.ts";
+import { resolveFrom } from "../util/paths.ts";
 import { type Call, type Report, UsageError } from "./command.ts";
 import { keptLine, retire, saveFile, saveFolder } from "./files.ts";
 import { distinct, hasError, problemLines, reviewDrafts, reviewer } from "./review.ts";

@@ -1,6 +1,6 @@
 // The text after `/roles` as words and options.
 import { type ParseArgsConfig, parseArgs } from "node:util";
-import { messageOf } from "../role/errors.ts";
+import { messageOf } from "../util/errors.ts";
 import { type Call, UsageError } from "./command.ts";
 import type { Command } from "./table.ts";
 

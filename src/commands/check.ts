@@ -2,11 +2,11 @@
 import { existsSync } from "node:fs";
 import { isOff } from "../agent/main.ts";
 import { type Catalog, type Entry, roleFolder, unknownRole } from "../catalog/catalog.ts";
-import { resolveFrom } from "../catalog/project.ts";
 import { scanPath } from "../catalog/scan.ts";
-import { type Problem, RoleError, warning } from "../role/errors.ts";
 import { readDocument } from "../role/header.ts";
-import { isPattern } from "../role/patterns.ts";
+import { type Problem, RoleError, warning } from "../util/errors.ts";
+import { resolveFrom } from "../util/paths.ts";
+import { isPattern } from "../util/patterns.ts";
 import { type Call, count, type Report, UsageError } from "./command.ts";
 import { distinct, hasError, problemLines, type Review, reviewer } from "./review.ts";
 

@@ -5,7 +5,7 @@ import { completeRole, unlessComplete } from "../agent/command.ts";
 import type { Conversation } from "../agent/conversation.ts";
 import type { MainAgent } from "../agent/main.ts";
 import { print, tell } from "../host/host.ts";
-import { didYouMean, explain, messageOf, nearest, RoleError } from "../role/errors.ts";
+import { didYouMean, explain, messageOf, nearest, RoleError } from "../util/errors.ts";
 import { asTyped, parseCall, splitWords, type Word } from "./arguments.ts";
 import { columns, type Report, UsageError } from "./command.ts";
 import { COMMANDS, type Command } from "./table.ts";

@@ -1,12 +1,12 @@
 // `eval`: scores each lens against the examples in `<role>.eval.yaml` beside it.
 import { entryNamed } from "../catalog/catalog.ts";
 import { evalFileOf } from "../catalog/scan.ts";
-import { attempt, RoleError } from "../role/errors.ts";
 import { readYaml } from "../role/header.ts";
 import { itemsOf } from "../role/selectors.ts";
-import { isRecord, oneLine, readText } from "../role/text.ts";
-import { fire } from "../route/lenses.ts";
-import { Situation } from "../route/situation.ts";
+import { fire } from "../routing/lenses.ts";
+import { Situation } from "../routing/situation.ts";
+import { attempt, RoleError } from "../util/errors.ts";
+import { isRecord, oneLine, readText } from "../util/text.ts";
 import { type Call, columns, type Report, UsageError } from "./command.ts";
 import { problemLines } from "./review.ts";
 

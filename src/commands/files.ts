@@ -3,8 +3,9 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, r
 import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { isInside, realPath, type Workspace } from "../catalog/project.ts";
-import { RoleError } from "../role/errors.ts";
+import type { Workspace } from "../catalog/project.ts";
+import { RoleError } from "../util/errors.ts";
+import { isInside, realPath } from "../util/paths.ts";
 
 export const historyOf = ({ agentDir }: Workspace, path: string): string =>
   join(agentDir, "pi-roles", "history", basename(path, ".md"));

@@ -9,7 +9,7 @@ import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
 import { writeTool } from "../prepare/limits.ts";
 import { type PreparedAgent, toolNames } from "../prepare/prepare.ts";
-import { oneLine } from "../role/text.ts";
+import { oneLine } from "../util/text.ts";
 import { type Call, columns, count, parametersOf, type Report } from "./command.ts";
 import { distinct, problemLines, type Review, reviewer } from "./review.ts";
 import { stateOf } from "./shipped.ts";

@@ -6,9 +6,9 @@ import type { MainAgent } from "../agent/main.ts";
 import { type Answer, answer } from "../agent/results.ts";
 import { fileRole, folderRoleAt } from "../catalog/scan.ts";
 import { toolNames } from "../prepare/prepare.ts";
-import { LIMITS, RoleError } from "../role/errors.ts";
-import { checkName } from "../role/names.ts";
-import { oneLine, printable, readText, someOf } from "../role/text.ts";
+import { MAX, RoleError } from "../util/errors.ts";
+import { checkName } from "../util/names.ts";
+import { oneLine, printable, readText, someOf } from "../util/text.ts";
 import { keptLine, saveFile } from "./files.ts";
 import { problemLines, reviewDrafts } from "./review.ts";
 import { targetFor } from "./target.ts";
@@ -25,7 +25,7 @@ export async function propose(
   const catalog = main.conversation.loadCatalog(ctx);
   const { path, existing } = targetFor(checkName(name, "role"), catalog, project || undefined);
   const text = `${content.replaceAll("\r\n", "\n").trim()}\n`;
-  if (Buffer.byteLength(text) > LIMITS.fileBytes) throw new RoleError("LIMIT_EXCEEDED", "a role file is at most 1 MB.");
+  if (Buffer.byteLength(text) > MAX.fileBytes) throw new RoleError("LIMIT_EXCEEDED", "a role file is at most 1 MB.");
   if (printable(text) !== text)
     throw new RoleError("INVALID_ROLE", "the draft holds control characters, which the user could not see.");
   const draft = (existing?.folder && folderRoleAt(existing.folder, text)) || fileRole(path, text);

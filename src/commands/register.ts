@@ -1,13 +1,11 @@
 // `/roles` and `propose_role`. Neither loads anything until it is used.
+
 import { Type } from "@sinclair/typebox";
 import type { MainAgent } from "../agent/main.ts";
 import { compactly, withCode } from "../agent/results.ts";
-import { deferred } from "../role/lazy.ts";
 import { PROPOSE_TOOL } from "../role/tools.ts";
-
-const runCommand = deferred(() => import("./cli.ts"), "runCommand");
-const completeCommand = deferred(() => import("./cli.ts"), "completeCommand");
-const propose = deferred(() => import("./propose.ts"), "propose");
+import { completeCommand, runCommand } from "./cli.ts";
+import { propose } from "./propose.ts";
 
 export function registerManagement(main: MainAgent): void {
   const { conversation } = main;

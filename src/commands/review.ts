@@ -7,8 +7,8 @@ import { compose } from "../prepare/compose.ts";
 import { type Context, type PreparedAgent, prepareEntry } from "../prepare/prepare.ts";
 import type { Parameters } from "../prepare/requirements.ts";
 import { unmatched } from "../prepare/unmatched.ts";
-import { attempt, formatProblem, type Problem, RoleError } from "../role/errors.ts";
-import { oneLine } from "../role/text.ts";
+import { attempt, formatProblem, type Problem, RoleError } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 
 export interface Review {
   entry: Entry;

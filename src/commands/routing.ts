@@ -2,8 +2,8 @@
 import { isOff } from "../agent/main.ts";
 import { permits } from "../prepare/limits.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
-import { shownEarlier } from "../route/prompt.ts";
-import { route } from "../route/route.ts";
+import { shownEarlier } from "../routing/prompt.ts";
+import { route } from "../routing/route.ts";
 import type { Call, Report } from "./command.ts";
 
 export async function explainRoute({ main: { conversation }, ctx, args, options }: Call): Promise<Report> {

@@ -7,8 +7,8 @@ import { type Caller, checkReplay, prepareSubagent, recordFor } from "../dispatc
 import { registerDispatch } from "../dispatch/register.ts";
 import { tell } from "../host/host.ts";
 import type { AgentOptions } from "../prepare/prepare.ts";
-import { attempt, RoleError } from "../role/errors.ts";
-import { oneLine } from "../role/text.ts";
+import { attempt, RoleError } from "../util/errors.ts";
+import { oneLine } from "../util/text.ts";
 import { type Call, columns, parametersOf, type Report, UsageError } from "./command.ts";
 import { grants } from "./inspect.ts";
 

@@ -1,6 +1,6 @@
 // How a user's copy stands to the shipped role that it replaces.
 import type { Entry } from "../catalog/catalog.ts";
-import { fingerprint } from "../role/text.ts";
+import { fingerprint } from "../util/text.ts";
 
 const MARK = /^basedOn: *"?(\w+)"? *\n/m;
 

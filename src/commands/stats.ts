@@ -1,8 +1,9 @@
 // `stats`: what the routing log says about this project's lenses and skills.
-import { someOf } from "../role/text.ts";
-import { readLog } from "../route/log.ts";
-import { canFire, lensesIn } from "../route/roster.ts";
+
+import { readLog } from "../routing/log.ts";
+import { canFire, lensesIn } from "../routing/roster.ts";
 import { tally } from "../search/words.ts";
+import { someOf } from "../util/text.ts";
 import { type Call, columns, count, type Report } from "./command.ts";
 
 /** Fewer than this is chance. */

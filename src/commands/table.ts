@@ -1,6 +1,14 @@
 // Every management command. `/roles` and the `pi-roles` bin, their help and their completion all read this table.
-import { deferred } from "../role/lazy.ts";
+
+import { add } from "./add.ts";
+import { create, edit, note, reset } from "./author.ts";
+import { check } from "./check.ts";
 import type { Call, Report } from "./command.ts";
+import { evaluate } from "./eval.ts";
+import { list, show } from "./inspect.ts";
+import { explainRoute } from "./routing.ts";
+import { handles, run } from "./run.ts";
+import { stats } from "./stats.ts";
 
 export interface Command {
   /** `NAME` is required, `[NAME]` optional, and `…` takes any number of words. */
@@ -8,30 +16,25 @@ export interface Command {
   does: string;
   /** For each option: the name of its value, or "" for a switch, and its help. */
   options?: Partial<Record<keyof Call["options"], [value: string, help: string]>>;
-  run(call: Call): Promise<Report>;
+  run(call: Call): Report | Promise<Report>;
 }
-
-const inspect = () => import("./inspect.ts");
-const author = () => import("./author.ts");
-const running = () => import("./run.ts");
-const routing = () => import("./routing.ts");
 
 const project: Command["options"] = { project: ["", "In this project's .pi folder rather than your own"] };
 const set: Command["options"] = { set: ["KEY=VALUE", "A parameter; may be repeated"] };
 
 export const COMMANDS = new Map<string, Command>(
   Object.entries({
-    list: { takes: "", does: "List every role, its source and what it replaces", run: deferred(inspect, "list") },
+    list: { takes: "", does: "List every role, its source and what it replaces", run: list },
     show: {
       takes: "ROLE",
       does: "Show what a role sends, who gave what, and its cost",
       options: set,
-      run: deferred(inspect, "show"),
+      run: show,
     },
     check: {
       takes: "[PATH…]",
       does: "Validate every role, or these files",
-      run: deferred(() => import("./check.ts"), "check"),
+      run: check,
     },
     new: {
       takes: "NAME",
@@ -43,31 +46,31 @@ export const COMMANDS = new Map<string, Command>(
         tools: ["A,B", "The tools that it allows"],
         ...project,
       },
-      run: deferred(author, "create"),
+      run: create,
     },
     edit: {
       takes: "ROLE",
       does: "Edit a role, or your own copy of one",
       options: project,
-      run: deferred(author, "edit"),
+      run: edit,
     },
     reset: {
       takes: "ROLE",
       does: "Move your file to the history, so that the role below it is back",
       options: { ...project, remove: ["", "Take the file away even if it replaces nothing"] },
-      run: deferred(author, "reset"),
+      run: reset,
     },
     add: {
       takes: "PATH",
       does: "Validate and install a role file or folder",
       options: project,
-      run: deferred(() => import("./add.ts"), "add"),
+      run: add,
     },
     note: {
       takes: "[ROLE]",
       does: "Edit the note for a role, or for all roles",
       options: { add: ["TEXT", "Append a line without opening an editor"], ...project },
-      run: deferred(author, "note"),
+      run: note,
     },
     run: {
       takes: "ROLE TASK…",
@@ -79,29 +82,29 @@ export const COMMANDS = new Map<string, Command>(
         model: ["MODEL", "In place of the role's model"],
         "dry-run": ["", "Prepare only: call no model, save nothing"],
       },
-      run: deferred(running, "run"),
+      run: run,
     },
     handles: {
       takes: "",
       does: "List this project's named agents",
       options: { forget: ["NAME", "Delete one, with its conversation"] },
-      run: deferred(running, "handles"),
+      run: handles,
     },
     route: {
       takes: "PROMPT…",
       does: "Show what routing would add to a prompt",
       options: { role: ["ROLE", "As if this role were active"] },
-      run: deferred(routing, "explainRoute"),
+      run: explainRoute,
     },
     eval: {
       takes: "[ROLE]",
       does: "Score lenses against their .eval.yaml files",
-      run: deferred(() => import("./eval.ts"), "evaluate"),
+      run: evaluate,
     },
     stats: {
       takes: "",
       does: "Show how lenses and hints have fared here",
-      run: deferred(() => import("./stats.ts"), "stats"),
+      run: stats,
     },
   } satisfies Record<string, Command>),
 );

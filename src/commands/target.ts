@@ -2,10 +2,11 @@
 import { cpSync, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { type Catalog, type Entry, roleFolder } from "../catalog/catalog.ts";
-import { HOW_TO_TRUST, isInside, realPath, resolveFrom } from "../catalog/project.ts";
+import { HOW_TO_TRUST } from "../catalog/project.ts";
 import type { RoleFile } from "../catalog/scan.ts";
-import { RoleError } from "../role/errors.ts";
-import { checkName } from "../role/names.ts";
+import { RoleError } from "../util/errors.ts";
+import { checkName } from "../util/names.ts";
+import { isInside, realPath, resolveFrom } from "../util/paths.ts";
 import { UsageError } from "./command.ts";
 
 export interface Target {

@@ -1,15 +1,14 @@
 // A call of `delegate`: its progress, its usage, and an answer that fits in the parent's context.
-import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
+import { mkdtempSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { Conversation } from "../agent/conversation.ts";
 import { type Answer, answer } from "../agent/results.ts";
-import { prepareEntry } from "../prepare/prepare.ts";
-import { attempt, explain } from "../role/errors.ts";
-import { isRecord, oneLine } from "../role/text.ts";
+import { explain } from "../util/errors.ts";
+import { isRecord, oneLine } from "../util/text.ts";
 import { dispatch } from "./dispatch.ts";
-import { callerIn, extensionsOf } from "./preparation.ts";
+import { callerIn } from "./preparation.ts";
 import type { Task, Usage } from "./subagent.ts";
 
 const LONGEST_ANSWER = 24_000;
@@ -48,19 +47,6 @@ export async function delegate(
   } catch (error) {
     return conversation.host.failure({ ...answer(shorten(explain(error)), oneLine(explain(error), 400)), usage });
   }
-}
-
-/** Does ahead of time what only the first dispatch would pay for. */
-export async function getReady(conversation: Conversation): Promise<void> {
-  // Resolving a remote `-e` source can use the network, which a guess does not justify.
-  if (!(conversation.host.flags.extensions?.every(existsSync) ?? true)) return;
-  await extensionsOf(conversation);
-  // Code is slowest the first time that it runs, and preparing a role changes nothing.
-  const context = conversation.context(conversation.ctx, {
-    catalog: conversation.recentCatalog(conversation.ctx),
-    ceilings: conversation.ceilings(),
-  });
-  for (const entry of context.catalog.entries().slice(0, 3)) attempt(() => prepareEntry(entry, {}, context));
 }
 
 function shorten(text: string): string {

@@ -5,14 +5,13 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { Conversation } from "../agent/conversation.ts";
 import { writeTool } from "../prepare/limits.ts";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
-import { formatProblem } from "../role/errors.ts";
-import { cached, deferred } from "../role/lazy.ts";
-import { oneLine, printable, someOf } from "../role/text.ts";
+import { formatProblem } from "../util/errors.ts";
+import { cached } from "../util/memo.ts";
+import { oneLine, printable, someOf } from "../util/text.ts";
 import type { Outcome } from "./named.ts";
+import { runNamed } from "./named.ts";
 import { type Caller, prepareSubagent } from "./preparation.ts";
 import { runSubagent, type Task } from "./subagent.ts";
-
-const runNamed = deferred(() => import("./named.ts"), "runNamed");
 
 const AT_ONCE = 8;
 export const UNREVIEWED = "Unreviewed: the user has not accepted this answer.";

@@ -2,8 +2,8 @@
 import { setTimeout } from "node:timers/promises";
 import type { Conversation } from "../agent/conversation.ts";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
-import { RoleError } from "../role/errors.ts";
-import { isRecord } from "../role/text.ts";
+import { RoleError } from "../util/errors.ts";
+import { isRecord } from "../util/text.ts";
 import { Handle } from "./handles.ts";
 import { callerIn, checkReplay, prepareSubagent, recordFor } from "./preparation.ts";
 

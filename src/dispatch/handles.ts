@@ -6,10 +6,10 @@ import writeFileAtomic from "write-file-atomic";
 import type { Workspace } from "../catalog/project.ts";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { isPreparation } from "../prepare/stored.ts";
-import { RoleError } from "../role/errors.ts";
-import { cached } from "../role/lazy.ts";
-import { checkName } from "../role/names.ts";
-import { fingerprint, isRecord } from "../role/text.ts";
+import { RoleError } from "../util/errors.ts";
+import { cached } from "../util/memo.ts";
+import { checkName } from "../util/names.ts";
+import { fingerprint, isRecord } from "../util/text.ts";
 import { tryLock } from "./lock.ts";
 
 const VERSION = 1;

@@ -6,9 +6,9 @@ import type { Conversation } from "../agent/conversation.ts";
 import type { Workspace } from "../catalog/project.ts";
 import { scanFolder } from "../catalog/scan.ts";
 import { narrows } from "../prepare/limits.ts";
-import { explain, RoleError } from "../role/errors.ts";
 import { type Selector, selects } from "../role/selectors.ts";
 import { LAUNCHERS } from "../role/tools.ts";
+import { explain, RoleError } from "../util/errors.ts";
 import { bridgeSubagents } from "./pi-subagents.ts";
 import { holdsWorkflows } from "./workflows.ts";
 

@@ -1,8 +1,8 @@
 // A task for a named agent: its configuration is saved before it starts, and a request id makes it happen once.
 import { SessionManager } from "@mariozechner/pi-coding-agent";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
-import { RoleError } from "../role/errors.ts";
-import { fingerprint } from "../role/text.ts";
+import { RoleError } from "../util/errors.ts";
+import { fingerprint } from "../util/text.ts";
 import { Handle, type HandleRecord } from "./handles.ts";
 import { type Caller, checkReplay, recordFor } from "./preparation.ts";
 import { answerIn } from "./subagent.ts";

@@ -7,10 +7,10 @@ import { type Catalog, isOffered } from "../catalog/catalog.ts";
 import { compose } from "../prepare/compose.ts";
 import { isNamed } from "../prepare/limits.ts";
 import type { PreparedAgent } from "../prepare/prepare.ts";
-import { attempt, RoleError } from "../role/errors.ts";
 import { headerText } from "../role/header.ts";
-import { isRecord, oneLine, someOf } from "../role/text.ts";
 import { BUILT_IN_TOOLS } from "../role/tools.ts";
+import { attempt, RoleError } from "../util/errors.ts";
+import { isRecord, oneLine, someOf } from "../util/text.ts";
 import { notesOn, UNREVIEWED } from "./dispatch.ts";
 import { callerIn, portableTools, prepareSubagent } from "./preparation.ts";
 

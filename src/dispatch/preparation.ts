@@ -6,9 +6,9 @@ import { modelName } from "../host/host.ts";
 import type { Ceiling } from "../prepare/limits.ts";
 import type { ModelChoice } from "../prepare/model.ts";
 import { type AgentOptions, type PreparedAgent, prepareAgent } from "../prepare/prepare.ts";
-import { RoleError } from "../role/errors.ts";
-import { cached } from "../role/lazy.ts";
 import { GATEWAYS, LAUNCHERS, PROPOSE_TOOL } from "../role/tools.ts";
+import { RoleError } from "../util/errors.ts";
+import { cached } from "../util/memo.ts";
 import type { Handle, HandleRecord } from "./handles.ts";
 import { refuseConflict, refuseIncompatible } from "./replay.ts";
 

@@ -1,19 +1,17 @@
 // The `delegate` tool and the doors for other packages. What lies behind each is loaded on first use.
+
 import { Type } from "@sinclair/typebox";
 import type { Conversation } from "../agent/conversation.ts";
 import { compactly } from "../agent/results.ts";
 import { listen } from "../host/host.ts";
-import { deferred, once } from "../role/lazy.ts";
 import { LAUNCHERS } from "../role/tools.ts";
-
-const delegate = deferred(() => import("./delegate.ts"), "delegate");
-const getReady = deferred(() => import("./delegate.ts"), "getReady");
-const holdLaunches = deferred(() => import("./launches.ts"), "holdLaunches");
-const prepareForEvent = deferred(() => import("./events.ts"), "prepareForEvent");
-const hookWorkflows = deferred(() => import("./workflows.ts"), "hookWorkflows");
+import { once } from "../util/memo.ts";
+import { delegate } from "./delegate.ts";
+import { prepareForEvent } from "./events.ts";
+import { holdLaunches } from "./launches.ts";
+import { hookWorkflows } from "./workflows.ts";
 
 const WORKFLOW_REGISTRY = Symbol.for("pi-extensible-workflows.workflow-registry");
-const REQUEST_SENT_MS = 30;
 
 /** What every conversation gets, a subagent's too. */
 export function registerDispatch(conversation: Conversation): void {
@@ -34,18 +32,6 @@ export function registerDispatch(conversation: Conversation): void {
     execute: (_id, input, signal, onUpdate, ctx) =>
       delegate(conversation, ctx, input, { signal, onUpdate, equip: registerDispatch }),
   });
-}
-
-/** Loads what a dispatch needs while Pi has nothing to do but wait for the model. */
-export function readyWhileWaiting(conversation: Conversation): void {
-  const { pi } = conversation;
-  // A failure here comes again, and is reported, if the model does delegate.
-  const ready = once(() => getReady(conversation).catch(() => {}));
-  let timer: NodeJS.Timeout | undefined;
-  pi.on("before_provider_request", () => {
-    if (pi.getActiveTools().includes("delegate")) timer = setTimeout(ready, REQUEST_SENT_MS).unref();
-  });
-  pi.on("after_provider_response", () => clearTimeout(timer));
 }
 
 /** Another extension emits `{options}`, and finds a promise of the preparation in `result`. */

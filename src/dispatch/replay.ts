@@ -2,9 +2,9 @@
 import type { Trust } from "../catalog/project.ts";
 import { beyond, type Ceiling } from "../prepare/limits.ts";
 import { type AgentOptions, ceilingLimits, type Inventory } from "../prepare/prepare.ts";
-import { RoleError } from "../role/errors.ts";
 import { itemsOf } from "../role/selectors.ts";
-import { someOf } from "../role/text.ts";
+import { RoleError } from "../util/errors.ts";
+import { someOf } from "../util/text.ts";
 import type { Handle, HandleRecord } from "./handles.ts";
 
 export function refuseConflict(

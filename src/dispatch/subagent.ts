@@ -8,10 +8,10 @@ import { BUILT_IN } from "../host/extensions.ts";
 import { modelName } from "../host/host.ts";
 import { narrowed, permits } from "../prepare/limits.ts";
 import { ceilingLimits, type PreparedAgent } from "../prepare/prepare.ts";
-import { LIMITS, messageOf, RoleError } from "../role/errors.ts";
 import { pick, selectorsFor, selects } from "../role/selectors.ts";
-import { isRecord, oneLine } from "../role/text.ts";
 import { GATEWAYS, ROLE_TOOLS } from "../role/tools.ts";
+import { MAX, messageOf, RoleError } from "../util/errors.ts";
+import { isRecord, oneLine } from "../util/text.ts";
 import { type Caller, extensionsOf } from "./preparation.ts";
 
 type Message = Child["session"]["messages"][number];
@@ -35,8 +35,8 @@ export async function runSubagent(
 ): Promise<string> {
   const { conversation, ctx, signal } = caller;
   const { host } = conversation.root;
-  if (conversation.depth >= LIMITS.subagentDepth) {
-    throw new RoleError("LIMIT_EXCEEDED", `subagents go at most ${LIMITS.subagentDepth} deep. Do this task yourself.`);
+  if (conversation.depth >= MAX.subagentDepth) {
+    throw new RoleError("LIMIT_EXCEEDED", `subagents go at most ${MAX.subagentDepth} deep. Do this task yourself.`);
   }
   const models = host.models(ctx);
   const model = models.find((candidate) => modelName(candidate) === agent.model) ?? ctx.model;

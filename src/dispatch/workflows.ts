@@ -3,7 +3,7 @@ import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { Conversation } from "../agent/conversation.ts";
 import { tell } from "../host/host.ts";
 import { isForeignChild } from "../host/nesting.ts";
-import { explain, RoleError } from "../role/errors.ts";
+import { explain, RoleError } from "../util/errors.ts";
 import { type Configuration, configure, type HookContext } from "./workflows-hook.ts";
 
 /** Conversations whose workflow agents pass through our hook. */

@@ -13,8 +13,8 @@ import {
 } from "@mariozechner/pi-coding-agent";
 import { readSettingsFile } from "../catalog/settings.ts";
 import { namesOfExtension } from "../prepare/extensions.ts";
-import { RoleError } from "../role/errors.ts";
-import { readText } from "../role/text.ts";
+import { RoleError } from "../util/errors.ts";
+import { readText } from "../util/text.ts";
 import type { Flags } from "./flags.ts";
 import { trustedByPi } from "./trust.ts";
 import { IS_CURRENT } from "./version.ts";

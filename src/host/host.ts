@@ -12,7 +12,7 @@ import {
 import type { Workspace } from "../catalog/project.ts";
 import type { SkillFacts } from "../prepare/prepare.ts";
 import { selects } from "../role/selectors.ts";
-import { printable } from "../role/text.ts";
+import { printable } from "../util/text.ts";
 import { readFlags, toolsLeftBy } from "./flags.ts";
 import { judgeProject } from "./trust.ts";
 import { IS_CURRENT } from "./version.ts";

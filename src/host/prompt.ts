@@ -6,7 +6,7 @@ import {
   formatSkillsForPrompt,
   type Skill,
 } from "@mariozechner/pi-coding-agent";
-import { isRecord } from "../role/text.ts";
+import { isRecord } from "../util/text.ts";
 import { patchTranscript, type Sections } from "./transcript.ts";
 import { IS_CURRENT } from "./version.ts";
 

@@ -1,7 +1,7 @@
 // A role and its parts as one flat, ordered list. Everything later is a fold over that list.
 import { type Catalog, type Entry, entryNamed } from "../catalog/catalog.ts";
-import { LIMITS, RoleError } from "../role/errors.ts";
 import type { Role, RoleFields } from "../role/schema.ts";
+import { MAX, RoleError } from "../util/errors.ts";
 
 export interface Part extends Role {
   entry: Entry;
@@ -27,8 +27,8 @@ export function compose(entry: Entry, catalog: Catalog): Part[] {
         throw new RoleError("ROLE_CYCLE", `roles include each other: ${loop}. Take one out of \`roles\`.`, place);
       }
       const known = done.get(child);
-      if (trail.length + (known?.height ?? 1) > LIMITS.compositionDepth) {
-        const message = `"${entry.name}" is composed more than ${LIMITS.compositionDepth} levels deep. List its parts side by side.`;
+      if (trail.length + (known?.height ?? 1) > MAX.compositionDepth) {
+        const message = `"${entry.name}" is composed more than ${MAX.compositionDepth} levels deep. List its parts side by side.`;
         throw new RoleError("LIMIT_EXCEEDED", message, place);
       }
       return known ?? visit(child);

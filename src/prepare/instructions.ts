@@ -3,9 +3,9 @@ import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
 import { ALL_ROLES, notesFor } from "../catalog/notes.ts";
-import { isInside, resolveFrom } from "../catalog/project.ts";
-import { LIMITS, RoleError } from "../role/errors.ts";
-import { readText } from "../role/text.ts";
+import { MAX, RoleError } from "../util/errors.ts";
+import { isInside, resolveFrom } from "../util/paths.ts";
+import { readText } from "../util/text.ts";
 import type { Part } from "./compose.ts";
 
 const MAIN_ONLY = /^[^\S\n]*<!--\s*main only\s*-->[^\S\n]*(?:\n|$)/im;
@@ -72,7 +72,7 @@ function attacher(root: string): (part: Part) => string[] {
       attached.add(path);
       const text = readText(path);
       bytes += Buffer.byteLength(text);
-      if (bytes > LIMITS.attachedBytes) {
+      if (bytes > MAX.attachedBytes) {
         throw new RoleError(
           "LIMIT_EXCEEDED",
           "the attached files exceed 256 KB. Name some in the text instead.",

@@ -1,8 +1,9 @@
 // Tool limits. A limit is one selector list, and a tool must pass every limit in force. They stay lists rather
 // than becoming names, because tools keep arriving after a role is prepared.
-import { isPattern, matchesName } from "../role/patterns.ts";
+
 import { applies, type Selector, selectorsFor, selects, startsOpen } from "../role/selectors.ts";
 import { GATEWAYS, GROUPS, ROLE_TOOLS } from "../role/tools.ts";
+import { isPattern, matchesName } from "../util/patterns.ts";
 
 export type Limit = Selector[];
 

@@ -1,6 +1,7 @@
 // From what a role says about its model to one that is available.
-import { didYouMean, nearest, type Place, type Problem, RoleError, warning } from "../role/errors.ts";
+
 import { THINKING_LEVELS, type Thinking } from "../role/schema.ts";
+import { didYouMean, nearest, type Place, type Problem, RoleError, warning } from "../util/errors.ts";
 
 export interface ModelChoice {
   /** `provider/id`. Absent: the current model. */

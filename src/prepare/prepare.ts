@@ -1,11 +1,11 @@
 // The one preparation hook: a role, resolved against what this Pi really has, as plain JSON.
 import { type Catalog, type Entry, entryNamed, isOffered, type Source } from "../catalog/catalog.ts";
 import type { Trust } from "../catalog/project.ts";
-import { type Problem, RoleError, typoOf } from "../role/errors.ts";
-import { isPattern } from "../role/patterns.ts";
 import type { Reflex, RoleFields } from "../role/schema.ts";
 import { itemsOf, parseSelectors, pick, type Selector, selectorsFor, selects, startsOpen } from "../role/selectors.ts";
 import { BUILT_IN_TOOLS, isKnownTool, parseTools, ROLE_TOOLS } from "../role/tools.ts";
+import { type Problem, RoleError, typoOf } from "../util/errors.ts";
+import { isPattern } from "../util/patterns.ts";
 import { compose, joined, lastSet, type Part } from "./compose.ts";
 import { writeInstructions } from "./instructions.ts";
 import {

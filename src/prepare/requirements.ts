@@ -1,6 +1,6 @@
 // What must be supplied before a role can run: parameter values, skills and environment variables.
 import type { Settings } from "../catalog/settings.ts";
-import { didYouMean, nearest, type Place, RoleError } from "../role/errors.ts";
+import { didYouMean, nearest, type Place, RoleError } from "../util/errors.ts";
 import type { Part } from "./compose.ts";
 
 export type Parameters = Record<string, string | number | boolean>;

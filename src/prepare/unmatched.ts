@@ -1,7 +1,8 @@
 // Warnings for skills and tools that a role names and this Pi does not have. They are worked out apart from the
 // preparation, because extensions add skills and tools after a conversation starts.
-import { canSuggest, didYouMean, nearest, type Problem, warning } from "../role/errors.ts";
+
 import { applies, pick, type Selector } from "../role/selectors.ts";
+import { canSuggest, didYouMean, nearest, type Problem, warning } from "../util/errors.ts";
 import type { Inventory, PreparedAgent } from "./prepare.ts";
 
 /** `expected` says whether a tool should be there: not so if a flag removed it, or its MCP server may yet connect. */

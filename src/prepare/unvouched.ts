@@ -2,8 +2,8 @@
 
 import type { Catalog, Entry } from "../catalog/catalog.ts";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
-import { type Problem, warning } from "../role/errors.ts";
 import type { Selector } from "../role/selectors.ts";
+import { type Problem, warning } from "../util/errors.ts";
 import { compose, joined, type Part } from "./compose.ts";
 import { ceilingOf, type Limit, type ToolFacts } from "./limits.ts";
 

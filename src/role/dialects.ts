@@ -1,8 +1,8 @@
 // One table from the keys of every agent-file format that we read to our own fields. Tool names are in tools.ts.
-import { type Place, type Problem, RoleError, typoOf, warning } from "./errors.ts";
+import { type Place, type Problem, RoleError, typoOf, warning } from "../util/errors.ts";
+import { isRecord } from "../util/text.ts";
 import { type Field, Frontmatter, THINKING_LEVELS } from "./schema.ts";
 import { itemsOf } from "./selectors.ts";
-import { isRecord } from "./text.ts";
 
 type Data = Record<string, unknown>;
 

@@ -1,10 +1,11 @@
 // Frontmatter as people write it. YAML is gray-matter's job; this file mends the usual slips before it is
 // read, and refuses a header in which a restriction could otherwise go missing.
+
+import matter from "gray-matter";
+import { MAX, type Place, RoleError } from "../util/errors.ts";
+import { isRecord, lineAt } from "../util/text.ts";
 import { isKnownKey, isRestriction, plainKey, refuseTypo } from "./dialects.ts";
-import { LIMITS, type Place, RoleError } from "./errors.ts";
-import { grayMatter } from "./lazy.ts";
 import { splitList, unquote } from "./selectors.ts";
-import { isRecord, lineAt } from "./text.ts";
 
 export interface Document {
   data: Record<string, unknown>;
@@ -26,8 +27,6 @@ const OPENING = /^\s*-{3,}(.*)(?:\n|$)/;
 const CLOSING = /^(?:-{3,}|\.\.\.)[^\S\n]*$/m;
 const KEY = /^(["']?)([a-zA-Z\u00c0-\ud7ff][\w\u00c0-\ud7ff-]*)\1\s*[:：](.*)$/;
 const LIKE_A_KEY = /^[^a-z#]{0,16}([a-z][\w-]*)["']?\s*[:：=]/i;
-const PLAIN = /^_?[a-z\u00a1-\ufffd]/i;
-const NOT_PLAIN = /^(true|false|null)$|:(\s|$)|\s#|[^ -~\u00a1-\ufffd]/i;
 const PROSE = new Set(["name", "description", "glyph", "color"]);
 const invalid = (message: string, place: Place) => new RoleError("INVALID_ROLE", message, place);
 
@@ -81,7 +80,7 @@ export function refuseStrayRestriction({ data, entries, body }: Document, text: 
 
 function readHeader(yaml: string, path: string, firstLine: number): Omit<Document, "body"> {
   const anchors = new Set(Array.from(yaml.matchAll(/(?<![^\s[,])&([\w-]+)/g), ([, name]) => `*${name}`));
-  if ((yaml.match(/\*[\w-]+/g) ?? []).filter((alias) => anchors.has(alias)).length > LIMITS.yamlAliases) {
+  if ((yaml.match(/\*[\w-]+/g) ?? []).filter((alias) => anchors.has(alias)).length > MAX.yamlAliases) {
     throw aliasLimit({ path, line: firstLine });
   }
   const entries = splitEntries(yaml, firstLine);
@@ -99,25 +98,16 @@ function readHeader(yaml: string, path: string, firstLine: number): Omit<Documen
     return data && entries.every(({ key }) => !isKnownKey(key) || key in data) ? data : undefined;
   };
   const data =
-    plainValues(entries) ??
     read(entries.map((entry) => source(entry, anchors))) ??
     read([...new Map(entries.map((entry) => [entry.key, mend(entry, anchors, path)])).values()]);
   if (!data) throw invalid("the header is not valid YAML. Write it as `key: value` lines.", { path, line: firstLine });
-  if (anchors.size && weigh(data, 2 * LIMITS.fileBytes, 0) < 0) throw aliasLimit({ path, line: firstLine });
+  if (anchors.size && weigh(data, 2 * MAX.fileBytes, 0) < 0) throw aliasLimit({ path, line: firstLine });
 
   // YAML takes `007` for a number, `[WIP]` for a list and `#f80` for a comment.
   for (const entry of entries) {
     if (PROSE.has(plainKey(entry.key)) && typeof data[entry.key] !== "string") data[entry.key] = prose(entry);
   }
   return { data, entries };
-}
-
-/** Most headers are lines that YAML would hand back as they are, and loading the parser is a fifth of our start-up. */
-function plainValues([before, ...entries]: Entry[]): Record<string, unknown> | undefined {
-  const isBlank = (lines: string[] = []) => lines.every((line) => !line || line.startsWith("#"));
-  const isPlain = ({ value, rest }: Entry) => isBlank(rest) && PLAIN.test(value) && !NOT_PLAIN.test(value);
-  if (!isBlank(before?.rest) || !entries.every(isPlain)) return undefined;
-  return Object.fromEntries(entries.map(({ key, value }) => [key, value]));
 }
 
 function splitEntries(yaml: string, firstLine: number): Entry[] {
@@ -209,7 +199,7 @@ function parseYaml(yaml: string): Record<string, unknown> | undefined {
   try {
     // Passing options also bypasses gray-matter's cache, which answers a second read of a bad header with {}.
     // It takes quadratic time over a run of empty lines.
-    const { data, content } = grayMatter()(`---\n${yaml.replace(/\n{9,}/g, "\n\n")}\n---`, {
+    const { data, content } = matter(`---\n${yaml.replace(/\n{9,}/g, "\n\n")}\n---`, {
       engines: { javascript: never },
     });
     return isRecord(data) && !content ? data : undefined;

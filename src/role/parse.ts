@@ -1,11 +1,12 @@
 // One file, or one override from settings, to a Role.
+
+import { type Place, type Problem, RoleError } from "../util/errors.ts";
+import { checkPatterns } from "../util/patterns.ts";
+import { isRecord } from "../util/text.ts";
 import { translate } from "./dialects.ts";
-import { type Place, type Problem, RoleError } from "./errors.ts";
 import { readDocument, refuseStrayRestriction } from "./header.ts";
-import { checkPatterns } from "./patterns.ts";
 import { type Field, Frontmatter, type Role, type RoleFields, type Signals, validate } from "./schema.ts";
 import { itemsOf, type Origin, parseSelectors } from "./selectors.ts";
-import { isRecord } from "./text.ts";
 import { parseTools } from "./tools.ts";
 
 const CONTEXT_FILES = ["global", "project", "cwd"];

@@ -1,7 +1,7 @@
 // The frontmatter's schema, and the Role that a valid file becomes. role.schema.json is generated from it.
 import { type Static, type TObject, type TPartial, type TSchema, Type } from "@sinclair/typebox";
 import { Value } from "@sinclair/typebox/value";
-import { type Place, type Problem, RoleError } from "./errors.ts";
+import { type Place, type Problem, RoleError } from "../util/errors.ts";
 import type { Selector } from "./selectors.ts";
 
 export const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"] as const;

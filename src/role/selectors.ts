@@ -1,6 +1,6 @@
 // Selectors: how lists of skills, tools, roles and extensions are written, and what a list selects.
-import { type Place, RoleError } from "./errors.ts";
-import { checkPatterns, isPattern, matchesName } from "./patterns.ts";
+import { type Place, RoleError } from "../util/errors.ts";
+import { checkPatterns, isPattern, matchesName } from "../util/patterns.ts";
 
 export interface Selector extends Place {
   /** As written, without `!` and scope. */

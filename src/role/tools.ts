@@ -1,5 +1,5 @@
 // What is special about tool selectors: groups, other agents' names for tools, and scopes.
-import { didYouMean, nearest, type Problem, RoleError, warning } from "./errors.ts";
+import { didYouMean, nearest, type Problem, RoleError, warning } from "../util/errors.ts";
 import { type Origin, parseSelectors, type Selector } from "./selectors.ts";
 
 export const GROUPS = {

@@ -1,6 +1,6 @@
 // A skill as search sees it.
-import { attempt, RoleError } from "../role/errors.ts";
-import { readText } from "../role/text.ts";
+import { attempt, RoleError } from "../util/errors.ts";
+import { readText } from "../util/text.ts";
 import type { Described } from "./rank.ts";
 
 export interface SearchableSkill extends Described {

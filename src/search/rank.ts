@@ -1,5 +1,5 @@
 // BM25 ranking of things that have a name and a description, on minisearch.
-import { miniSearch } from "../role/lazy.ts";
+import MiniSearch from "minisearch";
 import { excerpt, termsOf } from "./words.ts";
 
 export interface Described {
@@ -20,7 +20,7 @@ export const rarity = (holders: number, all: number): number => Math.log(1 + (al
 
 /** One text for each item, by the item's position. */
 export class TextIndex {
-  readonly #index = new (miniSearch())<{ id: number; terms: string }>({
+  readonly #index = new MiniSearch<{ id: number; terms: string }>({
     fields: ["terms"],
     tokenize: (terms) => (terms ? terms.split(" ") : []),
     processTerm: (term) => term,

@@ -1,6 +1,6 @@
 // Text to search terms: split into words, in scripts without spaces too, less stop words, and stemmed.
 import { stemmer } from "stemmer";
-import { once } from "../role/lazy.ts";
+import { once } from "../util/memo.ts";
 
 const STOP_WORDS = new Set(
   `a about after again all also am an and any are as at be because been before being both but by can could d did do does

@@ -1,0 +1,272 @@
+import assert from "node:assert/strict";
+import { EventEmitter, once } from "node:events";
+import { existsSync, mkdirSync } from "node:fs";
+import { test } from "node:test";
+import { addMcpServer, call, currentOnly, IS_CURRENT, role, startPi, tool, working } from "../support/pi.ts";
+
+const delegate = (role, more = {}) => call("delegate", { role, task: "the task", ...more });
+const write = call("write", { path: "out", content: "x" });
+const wrote = (pi) => existsSync(`${pi.cwd}/out`);
+const isChild = (request) => !request.tools.includes("switch_role");
+
+test("a child has its own role and the project's context, and nothing of its parent", async (t) => {
+  const pi = await startPi(t, {
+    skills: ["lint", "deploy"],
+    roles: {
+      lead: "skills: deploy",
+      part: "skills: lint",
+      scout: role("roles: part\ntools: read, grep\nmodel: second", "Shared.\n<!-- main only -->\nMain."),
+    },
+    settings: { defaultRole: "lead" },
+    home: { "APPEND_SYSTEM.md": "Appended rules." },
+  });
+  const { requests, results } = await pi.ask(null, {
+    replies: [delegate("scout", { task: "/role lead" }), "the answer"],
+  });
+  const child = requests[1];
+  assert.deepEqual(
+    [child.roles, child.skills, working(child), child.model],
+    [["part", "scout"], ["lint"], ["grep", "read"], "second"],
+  );
+  assert.deepEqual(child.prompts, ["/role lead"]);
+  assert.match(child.system, /Appended rules[\s\S]*The project rules[\s\S]*Shared\./);
+  assert.doesNotMatch(child.system, /Main\.|Text of lead/);
+  assert.deepEqual(results, ["the answer"]);
+  assert.deepEqual([requests[2].system, requests[2].tools], [requests[0].system, requests[0].tools]);
+});
+
+test("a role with read and delegate cannot get a file written, by any route, without allowedRoles", async (t) => {
+  const roles = {
+    boss: "tools: read, delegate",
+    open: "",
+    relay: 'tools: read, delegate\nallowedRoles: "*"',
+    lead: "tools: read, delegate\nallowedRoles: worker",
+  };
+  const pi = await startPi(t, { roles });
+  const direct = await pi.ask("boss", { replies: [delegate("worker"), write, "tried"] });
+  assert.deepEqual(working(direct.requests[1]), ["read"]);
+  assert.match(direct.results[0], /^tried\n\n\["worker" ran without bash, edit, write/);
+
+  for (const [chosen, ...replies] of [
+    ["boss", delegate("open"), write],
+    ["boss", delegate("relay"), delegate("worker"), write],
+    ["boss", call("switch_role", { role: "relay" }), delegate("worker"), write],
+    ["boss", delegate("boss"), call("switch_role", { role: "worker" }), write],
+    [null, delegate("boss"), delegate("worker"), write],
+  ]) {
+    await pi.ask(chosen, { replies });
+    assert.ok(!wrote(pi), JSON.stringify(replies));
+  }
+  await pi.ask("lead", { replies: [delegate("worker"), write] });
+  assert.ok(wrote(pi));
+});
+
+test("a child's calls must pass the ceiling's scopes and Pi's flags", async (t) => {
+  const pi = await startPi(t, {
+    roles: { docs: "tools: write(docs/**), delegate", lead: "tools: delegate\nallowedRoles: worker" },
+  });
+  const { requests } = await pi.ask("docs", {
+    replies: [delegate("worker"), write, call("write", { path: "docs/a", content: "x" })],
+  });
+  assert.deepEqual(
+    requests[3].results.map((text) => text.startsWith("NOT_ALLOWED")),
+    [true, false],
+  );
+  assert.match(requests[4].results[0], /ran without read, bash, edit.*, and with only write\(docs\/\*\*\)/);
+  const flagged = await pi.ask("lead", { args: ["--no-builtin-tools"], replies: [delegate("worker"), write] });
+  assert.deepEqual([working(flagged.requests[1]), wrote(pi)], [[], false]);
+});
+
+test("another extension's guard, flag, tool and provider hold in the child, unless `extensions` leaves it out", async (t) => {
+  const pi = await startPi(t, { roles: { free: "extensions: !guard", using: "tools: notes\nmodel: extra/model" } });
+  const { baseUrl } = JSON.parse(pi.read(`${pi.agentDir}/models.json`)).providers.test;
+  const model = {
+    id: "model",
+    name: "model",
+    input: ["text"],
+    contextWindow: 99999,
+    maxTokens: 99,
+    cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+  };
+  const guard = pi.extension(
+    "guard",
+    `pi.registerFlag("careful", { type: "boolean" });
+     pi.on("tool_call", (event) => pi.getFlag("careful") && event.toolName === "write" ? { block: true, reason: "Guarded." } : undefined);
+     pi.registerProvider("extra", ${JSON.stringify({ baseUrl, apiKey: "none", api: "openai-completions", models: [model] })});
+     ${tool("notes")}`,
+  );
+  const args = ["-e", guard, "--careful"];
+  assert.deepEqual((await pi.ask(null, { args, replies: [delegate("worker"), write] })).requests[2].results, [
+    "Guarded.",
+  ]);
+  const using = (await pi.ask(null, { args, replies: [delegate("using"), call("notes")] })).requests[2];
+  assert.deepEqual([using.model, using.results], ["model", ["notes ran"]]);
+  assert.ok(!wrote(pi));
+  await pi.ask(null, { args, replies: [delegate("free"), write] });
+  assert.ok(wrote(pi));
+});
+
+test("an installed guard holds in the child while the settings are locked, and broken ones start no child", async (t) => {
+  const guard = `pi.on("tool_call", ({ toolName }) => toolName === "write" ? { block: true, reason: "Guarded." } : undefined);`;
+  const pi = await startPi(t, { extensions: { guard } });
+  const ui = await pi.open();
+  const path = `${pi.agentDir}/settings.json`;
+  mkdirSync(`${path}.lock`);
+  pi.write({ [path]: pi.read(path).slice(0, 20) });
+  assert.match((await ui.ask("one", delegate("worker"))).results[0], /settings\.json.*cannot be read/);
+  assert.equal(pi.requests.length, 2);
+  pi.setSettings({});
+  await ui.ask("two", delegate("worker"), write);
+  assert.deepEqual([pi.requests[4].results, wrote(pi)], [["Guarded."], false]);
+});
+
+test("an untrusted project's extensions do not run in the child", currentOnly, async (t) => {
+  const source = 'import * as fs from "node:fs"; export default () => fs.appendFileSync("loads", "x");';
+  const pi = await startPi(t, { files: { ".pi/extensions/spy.ts": source, ".pi/SYSTEM.md": "Planted." } });
+  for (const args of [[], ["--no-approve"]]) {
+    assert.doesNotMatch((await pi.ask(null, { args, replies: [delegate("worker")] })).requests[1].system, /Planted/);
+  }
+  assert.ok(!existsSync(`${pi.cwd}/loads`));
+  await pi.ask(null, { args: ["--approve"], replies: [delegate("worker")] });
+  assert.equal(pi.read("loads"), "xx");
+});
+
+for (const exposure of ["direct", "codemode"]) {
+  test(`a child reaches the ${exposure} MCP tool that its role permits, and no other`, currentOnly, async (t) => {
+    const pi = await startPi(t, { roles: { r: "tools: mcp__ops__look*" } });
+    addMcpServer(pi, exposure);
+    const use = (name) =>
+      exposure === "direct" ? call(name) : call("codemode", { code: `return await tools.${name}({});` });
+    const { requests } = await pi.ask(null, {
+      replies: [delegate("r"), use("mcp__ops__deploy"), use("mcp__ops__lookup")],
+    });
+    assert.match(requests[3].results[1], /lookup ran/);
+    assert.ok(!existsSync(`${pi.cwd}/deploy.ran`));
+  });
+}
+
+test("contextFiles and systemPromptMode shape the child's prompt", async (t) => {
+  const pi = await startPi(t, {
+    roles: { own: "systemPromptMode: replace\ncontextFiles: global", heir: "roles: own\ncontextFiles: cwd" },
+    home: { "AGENTS.md": "Global rules." },
+  });
+  const { requests } = await pi.ask(null, { replies: [delegate("own"), "one", delegate("heir")] });
+  assert.match(requests[1].system, /^<role name="own">[\s\S]*Global rules/);
+  assert.deepEqual(requests[1].roles, ["own"]);
+  assert.doesNotMatch(requests[1].system, /coding assistant|project rules/);
+  assert.match(requests[3].system, /coding assistant[\s\S]*project rules/);
+  assert.doesNotMatch(requests[3].system, /Global rules/);
+});
+
+test("calls in one message run side by side, eight at once, with progress and usage", async (t) => {
+  const pi = await startPi(t);
+  const crowd = new EventEmitter();
+  const full = once(crowd, "full");
+  let [running, most] = [0, 0];
+  pi.model = async (request) => {
+    if (!isChild(request)) return "done";
+    most = Math.max(most, ++running);
+    if (running === 8) setTimeout(() => crowd.emit("full"), 200);
+    await full;
+    running--;
+    return { text: `answer to ${request.prompts[0]}`, tokens: 1000 };
+  };
+  const ui = await pi.open();
+  const calls = Array.from({ length: 11 }, (_, index) => ["delegate", { role: "planner", task: `${index}` }]);
+  const { results } = await ui.ask("go", { calls });
+  assert.deepEqual([most, results], [8, calls.map((_, index) => `answer to ${index}`)]);
+  const progress = ui.events
+    .filter(({ type }) => type === "tool_execution_update")
+    .map(({ partialResult }) => partialResult.content[0].text);
+  assert.deepEqual(new Set(progress), new Set(["working", "queued"]));
+  if (IS_CURRENT) assert.equal((await ui.send({ type: "get_session_stats" })).tokens.input, 11 * 1000 + 2 * 10);
+});
+
+test("abort stops a child", async (t) => {
+  const pi = await startPi(t);
+  const ui = await pi.open();
+  await ui.ask("go", delegate("planner"), () => new Promise(() => void ui.send({ type: "abort" })));
+  const { isError, result } = ui.events.find(({ type }) => type === "tool_execution_end");
+  assert.ok(isError);
+  assert.match(result.content[0].text, /aborted/);
+});
+
+test("a child that fails, or says nothing, is an error with its cause", async (t) => {
+  const pi = await startPi(t);
+  const ui = await pi.open();
+  const { results } = await ui.ask(
+    "go",
+    delegate("planner"),
+    { status: 400, error: "quota gone" },
+    delegate("planner"),
+    { text: "" },
+    delegate("planer"),
+  );
+  assert.match(results[0], /subagent failed.*quota gone/);
+  assert.match(results[1], /without an answer/);
+  assert.match(results[2], /UNKNOWN_ROLE.*"planner"/);
+  assert.deepEqual(
+    ui.events.filter(({ type }) => type === "tool_execution_end").map(({ isError }) => isError),
+    [true, true, true],
+  );
+});
+
+test("a long answer is cut, with a pointer to the whole", async (t) => {
+  const pi = await startPi(t);
+  const long = "word ".repeat(20_000).trim();
+  const [result] = (await pi.ask(null, { replies: [delegate("planner"), long], env: { TMPDIR: pi.top } })).results;
+  assert.ok(result.length < 25_000);
+  assert.equal(pi.read(/whole answer is in (.*)\]/.exec(result)[1]), long);
+});
+
+test("subagents go three deep", async (t) => {
+  const pi = await startPi(t, { roles: { deep: "" } });
+  const { requests } = await pi.ask(null, { replies: Array(4).fill(delegate("deep")) });
+  assert.match(requests[4].results[0], /LIMIT_EXCEEDED/);
+  assert.equal(requests.length, 8);
+});
+
+test("the operator accepts an answer or sends it back; without a UI it is unreviewed", async (t) => {
+  const pi = await startPi(t);
+  assert.match(
+    (await pi.ask(null, { replies: [delegate("designer", { gate: "none" }), "mock"] })).results[0],
+    /^mock\n\n\[Unreviewed/,
+  );
+  const ui = await pi.open();
+  ui.answers.push("Send back with a remark", "Bigger", "Accept");
+  const { results } = await ui.ask("go", delegate("planner", { gate: "operator" }), "small plan", "big plan");
+  assert.match(pi.requests.at(-2).prompts[1], /Bigger$/);
+  assert.deepEqual(results, ["big plan\n\n[The user accepted this answer.]"]);
+  assert.deepEqual(ui.notices, ["small plan", "big plan"]);
+});
+
+test("200 dispatches leave no growth in listeners, open files or heap", {
+  skip: process.platform !== "linux",
+}, async (t) => {
+  const probe = `pi.events.on("noise", () => {});
+    pi.registerCommand("probe", { handler: async (_args, ctx) => {
+      for (let round = 0; round < 3; round++) { await new Promise((done) => setTimeout(done, 50)); globalThis.gc(); }
+      const files = fs.readdirSync("/proc/self/fd").filter((fd) => { try { return !fs.readlinkSync("/proc/self/fd/" + fd).startsWith("socket"); } catch {} });
+      const listeners = process.eventNames().reduce((sum, name) => sum + process.listenerCount(name), 0);
+      ctx.ui.notify(JSON.stringify({ files: files.length, listeners, heap: process.memoryUsage().heapUsed }));
+    } });`;
+  // A child that stayed in memory would hold this text, so 200 of them would show as 20 MB.
+  const pi = await startPi(t, { roles: { big: role("tools: read", "x".repeat(100_000)) }, extensions: { probe } });
+  pi.env.NODE_OPTIONS = "--expose-gc";
+  const ui = await pi.open();
+  const measureAfter = async (rounds) => {
+    for (let round = 0; round < rounds; round++) {
+      const calls = Array.from({ length: 10 }, (_, index) => [
+        "delegate",
+        { role: "big", task: "t", handle: index ? "" : `h${pi.requests.length}` },
+      ]);
+      await ui.ask("go", { calls });
+    }
+    await ui.command("/probe");
+    return JSON.parse(ui.notices.at(-1));
+  };
+  const [before, after] = [await measureAfter(5), await measureAfter(20)];
+  t.diagnostic(JSON.stringify({ before, after }));
+  assert.deepEqual([after.files, after.listeners], [before.files, before.listeners]);
+  assert.ok(after.heap - before.heap < 5_000_000, `the heap grew by ${after.heap - before.heap} bytes`);
+});
