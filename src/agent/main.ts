@@ -65,7 +65,7 @@ export class MainAgent {
   async warn(ctx: ExtensionContext, { files = true, names = true } = {}): Promise<void> {
     const { standing, host, toolbox } = this.conversation;
     if (!standing.active) return;
-    const inventory = () => ({ skills: host.skillNames(), tools: toolbox.inventory() });
+    const inventory = () => ({ skills: host.skills(), tools: toolbox.inventory() });
     const expected = (name: string) => host.flagsAllow(name) && !name.startsWith("mcp__");
     const problems = [
       ...(files ? standing.active.warnings : []),

@@ -10,7 +10,7 @@ import {
   wrapTextWithAnsi,
 } from "@mariozechner/pi-tui";
 import { type Catalog, descriptionOf, type Entry, isOffered } from "../catalog/catalog.ts";
-import { print } from "../host/host.ts";
+import { print } from "../host/output.ts";
 import { compose, lastSet } from "../prepare/compose.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
 import { attempt, RoleError } from "../util/errors.ts";

@@ -24,6 +24,8 @@ export interface RoleFile {
 
 const SKIPPED = /^(readme|_index)\.md$|\.chain\.md$/i;
 
+export const isRoleFileName = (name: string): boolean => /\.md$/i.test(name) && !SKIPPED.test(name);
+
 /** Role files, the shallower first. With `jail`, links that lead out of that folder are not followed. */
 export function scanFolder(top: string, jail?: string): RoleFile[] {
   const reachable = (path: string) => !jail || isInside(jail, path);
@@ -47,7 +49,7 @@ export function scanFolder(top: string, jail?: string): RoleFile[] {
       const path = folder + sep + item.name;
       if (item.isSymbolicLink() && !reachable(path)) continue;
       if (item.isSymbolicLink() ? isFolder(path) : item.isDirectory()) queue.push(path);
-      else if (/\.md$/i.test(item.name) && !SKIPPED.test(item.name)) found.push(() => fileRole(path));
+      else if (isRoleFileName(item.name)) found.push(() => fileRole(path));
     }
     if (found.length > MAX.roles || queue.length > 2 * MAX.roles) throw tooManyRoles(top);
   }

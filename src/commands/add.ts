@@ -2,74 +2,93 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
-import { evalFileOf, type RoleFile, scanPath } from "../catalog/scan.ts";
+import type { Workspace } from "../catalog/project.ts";
+import { evalFileOf, type RoleFile } from "../catalog/scan.ts";
 import { RoleError, warning } from "../util/errors.ts";
-import { checkName } from "../util/names.ts";
 import { resolveFrom } from "../util/paths.ts";
-import { type Call, type Report, UsageError } from "./command.ts";
-import { keptLine, retire, saveFile, saveFolder } from "./files.ts";
+import { PROJECT } from "./change.ts";
+import { defineCommand, UsageError } from "./command.ts";
+import { changeFiles, keptLine, retire, saveFile, saveFolder } from "./files.ts";
 import { distinct, hasError, problemLines, reviewDrafts, reviewer } from "./review.ts";
-import { copyFiles, filesOf, targetFor } from "./target.ts";
+import { copyFiles, fileFor, filesOf, folderFor, rolesAt, targetFor } from "./target.ts";
 
-export async function add({ main, ctx, args, options }: Call): Promise<Report> {
-  const source = resolveFrom(ctx.cwd, args[0] ?? "");
-  const drafts = existsSync(source) ? scanPath(source) : [];
-  if (!drafts.length) throw new UsageError(`there is no role at ${source}.`);
-  for (const draft of drafts) checkName(draft.stem, "role");
-  const found = distinct((await reviewDrafts(main, ctx, drafts)).flatMap(({ problems }) => problems));
-  const twin = drafts.find(
-    (draft, index) => drafts.findIndex(({ name, stem }) => name === draft.name || stem === draft.stem) < index,
-  );
-  if (twin)
-    found.push(
-      new RoleError("INVALID_ROLE", `a second "${twin.name}" would replace the first. Add them one by one.`, twin)
-        .problem,
+export const add = defineCommand({
+  name: "add",
+  takes: "PATH",
+  does: "Validate and install a role file or folder",
+  options: { project: PROJECT },
+  async run({ main, ctx, args, options }) {
+    const drafts = rolesAt(resolveFrom(ctx.cwd, args[0] ?? ""));
+    const found = distinct((await reviewDrafts(main, ctx, drafts)).flatMap(({ problems }) => problems));
+    const twin = drafts.find(
+      (draft, index) => drafts.findIndex(({ name, stem }) => name === draft.name || stem === draft.stem) < index,
     );
-  if (hasError(found))
+    if (twin)
+      found.push(
+        new RoleError("INVALID_ROLE", `a second "${twin.name}" would replace the first. Add them one by one.`, twin)
+          .problem,
+      );
+    if (hasError(found))
+      return {
+        json: { ok: false, roles: [], problems: found },
+        text: [...problemLines(found), "Nothing was installed."].join("\n"),
+        failed: true,
+      };
+
+    const catalog = main.conversation.loadCatalog(ctx);
+    const roles = await changeFiles(catalog.workspace, [], () => {
+      // Every place is settled first, so that a refusal leaves nothing half installed.
+      const plans = drafts.map((draft) => plan(draft, catalog, options.project ?? false));
+      return plans.map((planned) => ({ name: planned.draft.name, ...install(planned, catalog.workspace) }));
+    });
+
+    const { context, validate } = await reviewer(main, ctx);
+    const problems = distinct(
+      roles.flatMap(({ name, path }) => {
+        const entry = context.catalog.find(name);
+        return entry?.path.startsWith(path)
+          ? validate(entry).problems
+          : warning("DUPLICATE_ROLE", `${entry?.path} replaces it here.`, { path });
+      }),
+    );
+    const lines = roles.flatMap(({ name, path, changed, kept }) => [
+      changed ? `Installed "${name}" as ${path}` : `"${name}" is installed already.`,
+      ...keptLine(kept),
+    ]);
     return {
-      json: { ok: false, roles: [], problems: found },
-      text: [...problemLines(found), "Nothing was installed."].join("\n"),
-      failed: true,
+      json: { ok: !hasError(problems), roles, problems },
+      text: [...problemLines(problems), ...lines].join("\n"),
+      failed: hasError(problems),
     };
+  },
+});
 
-  const catalog = main.conversation.loadCatalog(ctx);
-  const roles = drafts.map((draft) => ({ name: draft.name, ...install(draft, catalog, options.project ?? false) }));
-
-  const { context, validate } = await reviewer(main, ctx);
-  const problems = distinct(
-    roles.flatMap(({ name, path }) => {
-      const entry = context.catalog.find(name);
-      return entry?.path.startsWith(path)
-        ? validate(entry).problems
-        : warning("DUPLICATE_ROLE", `${entry?.path} replaces it here.`, { path });
-    }),
-  );
-  const lines = roles.flatMap(({ name, path, changed, kept }) => [
-    changed ? `Installed "${name}" as ${path}` : `"${name}" is installed already.`,
-    ...keptLine(kept),
-  ]);
-  return {
-    json: { ok: !hasError(problems), roles, problems },
-    text: [...problemLines(problems), ...lines].join("\n"),
-    failed: hasError(problems),
-  };
+interface Plan {
+  draft: RoleFile;
+  files: Map<string, string>;
+  isFolder: boolean;
+  path: string;
+  /** The installed role that it replaces. */
+  existing?: RoleFile;
 }
 
-function install(
-  draft: RoleFile,
-  catalog: Catalog,
-  project: boolean,
-): { path: string; changed: boolean; kept?: string } {
-  const { workspace } = catalog;
+function plan(draft: RoleFile, catalog: Catalog, project: boolean): Plan {
   const { folder, existing } = targetFor(draft.name, catalog, project, draft.stem);
   const files = filesOf(draft);
   const isFolder = Boolean(draft.folder) || files.size > 1;
   const old = existing?.folder ?? existing?.path;
   const path =
-    old && Boolean(existing?.folder) === isFolder ? old : join(folder, isFolder ? draft.stem : `${draft.stem}.md`);
+    old && Boolean(existing?.folder) === isFolder ? old : (isFolder ? folderFor : fileFor)(folder, draft.stem);
   if (path !== old && existsSync(path))
     throw new UsageError(`${path} holds something else. Give the new role's file another name.`);
+  return { draft, files, isFolder, path, existing };
+}
 
+function install(
+  { draft, files, isFolder, path, existing }: Plan,
+  workspace: Workspace,
+): { path: string; changed: boolean; kept?: string } {
+  const old = existing?.folder ?? existing?.path;
   const place = (name: string) => (isFolder ? join(path, name) : path);
   const examples = draft.folder ? undefined : evalFileOf(draft);
   if (examples && isFolder) files.set(basename(examples), examples);

@@ -1,8 +1,10 @@
-// The text after `/roles` as words and options.
+// The text after `/roles` as words, and the words as a command's arguments and options.
+import { existsSync } from "node:fs";
 import { type ParseArgsConfig, parseArgs } from "node:util";
 import { messageOf } from "../util/errors.ts";
-import { type Call, UsageError } from "./command.ts";
-import type { Command } from "./table.ts";
+import { resolveFrom } from "../util/paths.ts";
+import { type Call, type Command, UsageError } from "./command.ts";
+import type { ShellRequest } from "./shell.ts";
 
 export interface Word {
   value: string;
@@ -10,10 +12,10 @@ export interface Word {
   raw: string;
 }
 
-/** The bin sends a JSON array. People type words, and quote where a value has spaces; an apostrophe is just text. */
+export const shellWords = (args: string[]): Word[] => args.map((value) => ({ value, raw: ` ${value}` }));
+
+/** People quote where a value has spaces; an apostrophe is just text. */
 export function splitWords(line: string): Word[] {
-  if (line.startsWith('["') || line === "[]")
-    return JSON.parse(line).map((value: string) => ({ value, raw: ` ${value}` }));
   const words = line.matchAll(/\s*((?:([^\s=]+=)?(["'])(.*?)\3(?=\s|$))|\S+)/gs);
   return Array.from(words, ([raw, word = "", key = "", quote, quoted]) => ({
     value: quote ? key + quoted : word,
@@ -21,8 +23,14 @@ export function splitWords(line: string): Word[] {
   }));
 }
 
+/** The words before `--`. Those after it are text, whatever they look like. */
+export function beforeDashes(words: Word[]): Word[] {
+  const end = words.findIndex(({ value }) => value === "--");
+  return end < 0 ? words : words.slice(0, end);
+}
+
 /** Free text keeps its quotes and line breaks, unless it is one quoted word. */
-export const asTyped = (words: Word[]): string =>
+const asTyped = (words: Word[]): string =>
   words.length === 1
     ? (words[0]?.value ?? "")
     : words
@@ -30,30 +38,61 @@ export const asTyped = (words: Word[]): string =>
         .join("")
         .trimStart();
 
+/** `"@alice asked for this"` is a sentence, unless a file has that name. */
+const namesFile = ({ value }: Word): boolean =>
+  /^@\S+$/.test(value) || (/^@./.test(value) && existsSync(resolveFrom(".", value.slice(1))));
+
+export const usageOf = (program: string, { name, takes }: Command): string => `${program} ${name} ${takes}`.trim();
+
 export function parseCall(
+  program: string,
   command: Command,
   words: Word[],
-  usage: string,
-): { positionals: Word[]; options: Call["options"] } {
-  const options: NonNullable<ParseArgsConfig["options"]> = { json: { type: "boolean" } };
-  for (const [key, [value]] of Object.entries(command.options ?? {}))
-    options[key] = { type: value ? "string" : "boolean", multiple: key === "set" };
+  shell?: ShellRequest,
+): Pick<Call, "args" | "options" | "input"> {
+  const { positionals, options } = parseOptions(program, command, words);
+  // As in Pi itself, only a shell attaches files. Typed into a conversation, `@file` is a mention.
+  const mayAttach = shell && command.takesInput ? beforeDashes(words) : [];
+  const files = positionals.filter((word) => mayAttach.includes(word) && namesFile(word));
+  const input = { stdin: shell?.stdin ?? "", files: files.map(({ value }) => value.slice(1)) };
+  const plain = positionals.filter((word) => !files.includes(word));
+
+  const slots = command.takes.split(" ").filter(Boolean);
+  const text = slots.at(-1)?.endsWith("…") ? [asTyped(plain.splice(slots.length - 1))] : [];
+  const args = [...plain.map(({ value }) => value), ...text];
+  const hasInput = files.length > 0 || input.stdin.trim() !== "";
+  const isRequired = (slot: string) => !slot.startsWith("[") && !(hasInput && slot.endsWith("…"));
+  const tooMany = args.length > slots.length && !command.takes.includes("…");
+  if (tooMany || slots.some((slot, index) => isRequired(slot) && !args[index]?.trim()))
+    throw new UsageError(`usage: ${usageOf(program, command)}`);
+  return { args, options, input };
+}
+
+function parseOptions(program: string, command: Command, words: Word[]): { positionals: Word[]; options: object } {
+  const declared = command.options ?? {};
+  const config: NonNullable<ParseArgsConfig["options"]> = { json: { type: "boolean" } };
+  for (const [name, { value }] of Object.entries(declared))
+    config[name] = value ? { type: "string", multiple: true } : { type: "boolean" };
   // A text may be a list that starts with "- ". No argument can hold a NUL, so one hides it from the parser.
   const args = words.map(({ value }) => (/^-[^=]*\s/.test(value) ? `\0${value}` : value));
-  try {
-    const { values, tokens } = parseArgs({ args, options, allowPositionals: true, tokens: true });
-    const unhidden = Object.entries(values).map(([key, value]) => [
-      key,
-      typeof value === "string" ? value.replace(/^\0/, "") : value,
-    ]);
-    return {
-      positionals: tokens.flatMap(({ kind, index }) => (kind === "positional" && words[index]) || []),
-      options: Object.fromEntries(unhidden),
-    };
-  } catch (error) {
-    const help = `${usage.split(" ", 2).join(" ")} --help`;
-    throw new UsageError(
-      `${messageOf(error).split(/\.\s/)[0]}. See ${help}, or put -- before text that looks like an option.`,
-    );
-  }
+  const parse = () => {
+    try {
+      return parseArgs({ args, options: config, allowPositionals: true, tokens: true });
+    } catch (error) {
+      const wayOut = `See ${program} ${command.name} --help, or put -- before text that looks like an option.`;
+      throw new UsageError(`${messageOf(error).split(/\.\s/)[0]}. ${wayOut}`);
+    }
+  };
+  const { values, tokens } = parse();
+  const options = Object.entries(values).map(([name, given]) => {
+    if (!Array.isArray(given)) return [name, given];
+    const texts = given.map((text) => String(text).replace(/^\0/, ""));
+    if (declared[name]?.repeats) return [name, texts];
+    if (texts.length > 1) throw new UsageError(`--${name} is given twice, and one would be dropped. Give it once.`);
+    return [name, texts[0]];
+  });
+  return {
+    positionals: tokens.flatMap(({ kind, index }) => (kind === "positional" && words[index]) || []),
+    options: Object.fromEntries(options),
+  };
 }

@@ -2,45 +2,55 @@
 import { existsSync } from "node:fs";
 import { isOff } from "../agent/main.ts";
 import { type Catalog, type Entry, roleFolder, unknownRole } from "../catalog/catalog.ts";
-import { scanPath } from "../catalog/scan.ts";
 import { readDocument } from "../role/header.ts";
-import { type Problem, RoleError, warning } from "../util/errors.ts";
+import { attempt, type Problem, RoleError, warning } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";
 import { isPattern } from "../util/patterns.ts";
-import { type Call, count, type Report, UsageError } from "./command.ts";
-import { distinct, hasError, problemLines, type Review, reviewer } from "./review.ts";
+import { count, defineCommand } from "./command.ts";
+import { distinct, NOT_LOGGED_IN, problemLines, type Review, reviewer } from "./review.ts";
+import { rolesAt } from "./target.ts";
 
-export async function check({ main, ctx, args }: Call): Promise<Report> {
-  const paths = args.map((path) => resolveFrom(ctx.cwd, path));
-  const missing = paths.find((path) => !existsSync(path));
-  if (missing) throw new UsageError(`there is nothing at ${missing}.`);
-  let checked = 0;
-  let problems: Problem[];
-  try {
-    const drafts = paths.flatMap(scanPath);
-    const {
-      context: { catalog },
-      validate,
-    } = await reviewer(main, ctx, drafts);
-    const entries: Entry[] = paths.length
-      ? drafts.map((draft) => ({ ...draft, source: "user", fromProject: false }))
-      : catalog.entries();
-    const own = new Set(entries.map(({ path }) => path));
-    checked = entries.length;
-    problems = distinct([
-      ...(paths.length
-        ? catalog.problems.filter(({ path }) => own.has(path ?? ""))
-        : [...catalog.problems, ...inSettings(catalog)]),
-      ...entries.map(validate).flatMap((review) => [...review.problems, ...lint(review, catalog)]),
-    ]);
-  } catch (error) {
-    if (!(error instanceof RoleError)) throw error;
-    problems = [error.problem];
-  }
-  const errors = problems.filter(({ level }) => level === "error").length;
-  const summary = `Checked ${count(checked, "role")}: ${count(errors, "error")}, ${count(problems.length - errors, "warning")}.`;
-  return { json: { problems }, text: [...problemLines(problems), summary].join("\n"), failed: hasError(problems) };
-}
+export const check = defineCommand({
+  name: "check",
+  takes: "[PATH…]",
+  does: "Validate every role, or these files",
+  options: { strict: { help: "Fail on warnings too" } },
+  async run({ main, ctx, args, options }) {
+    const paths = args.map((path) => resolveFrom(ctx.cwd, path));
+    const found = paths.map((path) => attempt(() => rolesAt(path)));
+    let checked = 0;
+    let problems: Problem[];
+    try {
+      const drafts = found.flatMap((roles) => (roles instanceof RoleError ? [] : roles));
+      const {
+        context: { catalog },
+        validate,
+      } = await reviewer(main, ctx, drafts);
+      const entries: Entry[] = paths.length
+        ? drafts.map((draft) => ({ ...draft, source: "user", fromProject: false }))
+        : catalog.entries();
+      const own = new Set(entries.map(({ path }) => path));
+      checked = entries.length;
+      problems = distinct([
+        ...found.flatMap((roles) => (roles instanceof RoleError ? roles.problem : [])),
+        ...(paths.length
+          ? catalog.problems.filter(({ path }) => own.has(path ?? ""))
+          : [...catalog.problems, ...inSettings(catalog)]),
+        ...entries.map(validate).flatMap((review) => [...review.problems, ...lint(review, catalog)]),
+      ]).filter(({ code }) => code !== NOT_LOGGED_IN);
+    } catch (error) {
+      if (!(error instanceof RoleError)) throw error;
+      problems = [error.problem];
+    }
+    const errors = problems.filter(({ level }) => level === "error").length;
+    const summary = `Checked ${count(checked, "role")}: ${count(errors, "error")}, ${count(problems.length - errors, "warning")}.`;
+    return {
+      json: { problems },
+      text: [...problemLines(problems), summary].join("\n"),
+      failed: (options.strict ? problems.length : errors) > 0,
+    };
+  },
+});
 
 function inSettings(catalog: Catalog): Problem[] {
   const { settings, workspace } = catalog;

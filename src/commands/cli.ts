@@ -1,14 +1,17 @@
 // From the text after `/roles` to output and an exit status.
 import type { ExtensionCommandContext, ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { AutocompleteItem } from "@mariozechner/pi-tui";
+import manifest from "../../package.json" with { type: "json" };
 import { completeRole, unlessComplete } from "../agent/command.ts";
 import type { Conversation } from "../agent/conversation.ts";
 import type { MainAgent } from "../agent/main.ts";
-import { print, tell } from "../host/host.ts";
+import { tell } from "../host/host.ts";
+import { isJsonMode, print, toJson } from "../host/output.ts";
 import { didYouMean, explain, messageOf, nearest, RoleError } from "../util/errors.ts";
-import { asTyped, parseCall, splitWords, type Word } from "./arguments.ts";
-import { columns, type Report, UsageError } from "./command.ts";
-import { COMMANDS, type Command } from "./table.ts";
+import { beforeDashes, parseCall, shellWords, splitWords, usageOf, type Word } from "./arguments.ts";
+import { type Command, columns, type Report, UsageError } from "./command.ts";
+import { endWithBin, type ShellRequest, shellRequestIn } from "./shell.ts";
+import { COMMANDS } from "./table.ts";
 
 export function completeCommand(conversation: Conversation, prefix: string): AutocompleteItem[] | null {
   const [name = "", typed, more] = prefix.split(" ");
@@ -25,30 +28,26 @@ export function completeCommand(conversation: Conversation, prefix: string): Aut
   return unlessComplete(prefix, roles);
 }
 
+const hasSwitch = (words: Word[], ...names: string[]): boolean =>
+  beforeDashes(words).some(({ value }) => names.includes(value));
+
 export async function runCommand(main: MainAgent, ctx: ExtensionCommandContext, line: string): Promise<void> {
   main.conversation.host.learnFrom(ctx);
-  const typed = splitWords(line);
-  const words = typed.map(({ value }) => value);
-  const switches = words.includes("--") ? words.slice(0, words.indexOf("--")) : words;
-  const asJson = switches.includes("--json");
-  // JSON leaves these control characters as they are, and some terminals obey them.
-  const printJson = (json: object) =>
-    print(
-      ctx,
-      JSON.stringify(json, null, 2).replace(
-        /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g,
-        (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
-      ),
-    );
+  const shell = ctx.hasUI ? undefined : shellRequestIn(line);
+  const words = shell ? shellWords(shell.args) : splitWords(line);
+  // An event of Pi's JSON stream carries the data as it is, so it does not go into the text as well.
+  const asJson = hasSwitch(words, "--json") && !isJsonMode(ctx);
   let status: number;
   try {
-    const report = await execute(main, ctx, typed, switches.includes("--help") || switches.includes("-h"));
-    await (asJson ? printJson(report.json) : print(ctx, report.text));
-    status = report.failed ? 1 : 0;
+    const { json, text, failed } = await execute(main, ctx, words, shell);
+    await print(ctx, asJson ? toJson(json, 2) : text, json);
+    status = failed ? 1 : 0;
   } catch (error) {
     const code = error instanceof RoleError || error instanceof UsageError ? error.code : "FAILED";
     const known = error instanceof Error && "json" in error ? (error.json as object) : {};
-    if (asJson) await printJson({ ok: false, ...known, error: { code, message: messageOf(error) } });
+    const json = { ok: false, ...known, error: { code, message: messageOf(error) } };
+    if (asJson) await print(ctx, toJson(json, 2));
+    else if (isJsonMode(ctx)) await print(ctx, explain(error), json);
     else tell(ctx, explain(error), "error");
     const namesNothing =
       error instanceof RoleError && !error.problem.path && ["UNKNOWN_ROLE", "NOT_ALLOWED"].includes(code);
@@ -57,28 +56,22 @@ export async function runCommand(main: MainAgent, ctx: ExtensionCommandContext, 
   if (!ctx.hasUI && status) process.exitCode = status;
 }
 
-async function execute(main: MainAgent, ctx: ExtensionContext, words: Word[], wantsHelp: boolean): Promise<Report> {
+async function execute(main: MainAgent, ctx: ExtensionContext, words: Word[], shell?: ShellRequest): Promise<Report> {
+  const signal = shell && endWithBin(shell);
+  signal?.throwIfAborted();
   const program = ctx.hasUI ? "/roles" : "pi-roles";
-  const at = words.findIndex(({ value }) => !["--json", "--help", "-h"].includes(value));
+  const at = words.findIndex(({ value }) => !["--json", "--help", "-h", "help"].includes(value));
   const name = words[at]?.value;
   if (name === undefined) return overview(program);
-  if (name === "help") return execute(main, ctx, words.toSpliced(at, 1), true);
+  if (name === "--version") return { json: { version: manifest.version }, text: manifest.version };
   const command = COMMANDS.get(name);
   if (!command)
     throw new UsageError(
       `unknown command "${name}".${didYouMean(nearest(name, COMMANDS.keys()))} See ${program} --help.`,
     );
-  const usage = `${program} ${name} ${command.takes}`.trim();
-  if (wantsHelp) return help(usage, command);
-
-  const { positionals, options } = parseCall(command, words.toSpliced(at, 1), usage);
-  const slots = command.takes.split(" ").filter(Boolean);
-  const text = slots.at(-1)?.endsWith("…") ? [asTyped(positionals.splice(slots.length - 1))] : [];
-  const args = [...positionals.map(({ value }) => value), ...text];
-  const tooMany = args.length > slots.length && !command.takes.includes("…");
-  if (tooMany || slots.some((slot, index) => !slot.startsWith("[") && !args[index]?.trim()))
-    throw new UsageError(`usage: ${usage}`);
-  return command.run({ main, ctx, args, options });
+  if (hasSwitch(words, "--help", "-h") || hasSwitch(words.slice(0, at), "help"))
+    return help(usageOf(program, command), command);
+  return command.run({ main, ctx, signal, ...parseCall(program, command, words.toSpliced(at, 1), shell) });
 }
 
 function overview(program: string): Report {
@@ -89,14 +82,14 @@ function overview(program: string): Report {
     "",
     ...columns(rows, "  "),
     "",
-    `Each command takes --help and --json.${trust}`,
+    `Each command takes --help and --json. --version prints the version.${trust}`,
   ].join("\n");
   return { json: { commands: [...COMMANDS].map(([name, { takes, does }]) => ({ name, takes, does })) }, text };
 }
 
 function help(usage: string, { does, options = {} }: Command): Report {
   const rows = [
-    ...Object.entries(options).map(([key, [value, text]]) => [`--${key} ${value}`.trim(), text]),
+    ...Object.entries(options).map(([name, option]) => [`--${name} ${option.value ?? ""}`.trim(), option.help]),
     ["--json", "Print JSON"],
   ];
   return {

@@ -1,25 +1,56 @@
-// What a command is given, and what it gives back.
+// How a command is declared, what it is given, and what it gives back.
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { visibleWidth } from "@mariozechner/pi-tui";
 import type { MainAgent } from "../agent/main.ts";
 import type { Parameters } from "../prepare/requirements.ts";
 
-export interface Call {
+interface Option {
+  /** What the help calls its value. A switch has none. */
+  value?: string;
+  repeats?: true;
+  help: string;
+}
+
+type Options = Record<string, Option>;
+
+type ValueOf<O extends Option> = O extends { repeats: true }
+  ? string[]
+  : O extends { value: string }
+    ? string
+    : boolean;
+
+/** What a shell gives beside the words. */
+export interface Input {
+  stdin: string;
+  /** Each `@file`, without the `@`. */
+  files: string[];
+}
+
+export interface Call<Values = unknown> {
   main: MainAgent;
   ctx: ExtensionContext;
   args: string[];
-  options: {
-    project?: boolean;
-    remove?: boolean;
-    "dry-run"?: boolean;
-    set?: string[];
-  } & Partial<
-    Record<
-      "description" | "roles" | "skills" | "tools" | "model" | "handle" | "request-id" | "forget" | "role" | "add",
-      string
-    >
-  >;
+  options: Values;
+  input: Input;
+  /** Aborts when the shell that is waiting for the result has gone. */
+  signal?: AbortSignal;
 }
+
+export interface Command<Values = unknown> {
+  name: string;
+  /** `NAME` is required, `[NAME]` optional, and `…` takes any number of words. */
+  takes: string;
+  does: string;
+  options?: Options;
+  /** Whether piped text and `@file` may add to its text, or stand for it. */
+  takesInput?: true;
+  run(call: Call<Values>): Report | Promise<Report>;
+}
+
+/** Types the options that `run` is given from the ones that the command declares. */
+export const defineCommand = <const Declared extends Options>(
+  command: Command<{ [Name in keyof Declared]?: ValueOf<Declared[Name]> }> & { options?: Declared },
+): Command => command;
 
 export interface Report {
   json: object;
@@ -33,7 +64,9 @@ export class UsageError extends Error {
   readonly code = "USAGE";
 }
 
-export function parametersOf({ set }: Call["options"]): Parameters | undefined {
+export const SET = { value: "KEY=VALUE", repeats: true, help: "A parameter; may be repeated" } as const;
+
+export function parametersOf(set: string[] | undefined): Parameters | undefined {
   const pairs = set?.map((pair) => {
     const [, key, value = ""] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
     if (!key) throw new UsageError("--set takes key=value.");

@@ -7,7 +7,7 @@ import { fire } from "../routing/lenses.ts";
 import { Situation } from "../routing/situation.ts";
 import { attempt, RoleError } from "../util/errors.ts";
 import { isRecord, oneLine, readText } from "../util/text.ts";
-import { type Call, columns, type Report, UsageError } from "./command.ts";
+import { columns, defineCommand, UsageError } from "./command.ts";
 import { problemLines } from "./review.ts";
 
 const KINDS = ["should_fire", "should_not_fire"] as const;
@@ -17,58 +17,63 @@ interface Example {
   situation: Situation;
 }
 
-export async function evaluate({ main, ctx, args: [name] }: Call): Promise<Report> {
-  const catalog = main.conversation.loadCatalog(ctx);
-  const entries = (name ? [entryNamed(name, catalog)] : catalog.entries()).filter(evalFileOf);
-  if (name && !entries.length) throw new UsageError(`"${name}" has no ${name}.eval.yaml beside it.`);
+export const evaluate = defineCommand({
+  name: "eval",
+  takes: "[ROLE]",
+  does: "Score lenses against their .eval.yaml files",
+  async run({ main, ctx, args: [name] }) {
+    const catalog = main.conversation.loadCatalog(ctx);
+    const entries = (name ? [entryNamed(name, catalog)] : catalog.entries()).filter(evalFileOf);
+    if (name && !entries.length) throw new UsageError(`"${name}" has no ${name}.eval.yaml beside it.`);
 
-  const problems = [];
-  const lenses = [];
-  for (const entry of entries) {
-    const read = attempt(() => {
-      const role = entry.load();
-      if (role instanceof RoleError) throw role;
-      if (!role.lens) throw new RoleError("INVALID_ROLE", "has examples, but no `lens`.", entry);
-      return {
-        lens: { entry, role, lens: role.lens },
-        examples: readExamples(evalFileOf(entry) ?? "", catalog.workspace.root),
+    const problems = [];
+    const lenses = [];
+    for (const entry of entries) {
+      const read = attempt(() => {
+        const role = entry.load();
+        if (role instanceof RoleError) throw role;
+        if (!role.lens) throw new RoleError("INVALID_ROLE", "has examples, but no `lens`.", entry);
+        return {
+          lens: { entry, role, lens: role.lens },
+          examples: readExamples(evalFileOf(entry) ?? "", catalog.workspace.root),
+        };
+      });
+      if (read instanceof RoleError) {
+        problems.push(read.problem);
+        continue;
+      }
+      const [wanted = [], unwanted = []] = read.examples;
+      const where = async (examples: Example[], fires: boolean) => {
+        const firings = await Promise.all(examples.map(({ situation }) => fire(read.lens, situation)));
+        return examples.filter((_, index) => Boolean(firings[index]) === fires).map(({ prompt }) => prompt);
       };
-    });
-    if (read instanceof RoleError) {
-      problems.push(read.problem);
-      continue;
+      const [missed, falseFires] = [await where(wanted, false), await where(unwanted, true)];
+      lenses.push({
+        name: entry.name,
+        shouldFire: wanted.length,
+        shouldNotFire: unwanted.length,
+        recall: 1 - missed.length / (wanted.length || 1),
+        missed,
+        falseFires,
+      });
     }
-    const [wanted = [], unwanted = []] = read.examples;
-    const where = async (examples: Example[], fires: boolean) => {
-      const firings = await Promise.all(examples.map(({ situation }) => fire(read.lens, situation)));
-      return examples.filter((_, index) => Boolean(firings[index]) === fires).map(({ prompt }) => prompt);
-    };
-    const [missed, falseFires] = [await where(wanted, false), await where(unwanted, true)];
-    lenses.push({
-      name: entry.name,
-      shouldFire: wanted.length,
-      shouldNotFire: unwanted.length,
-      recall: 1 - missed.length / (wanted.length || 1),
-      missed,
-      falseFires,
-    });
-  }
 
-  const table = columns(
-    lenses.map((lens) => [
-      lens.name,
-      `recall ${lens.shouldFire - lens.missed.length}/${lens.shouldFire}`,
-      `false fires ${lens.falseFires.length}/${lens.shouldNotFire}`,
-    ]),
-  );
-  const misses = lenses.flatMap(({ name: lens, missed, falseFires }) => [
-    ...missed.map((prompt) => `${lens} missed: ${oneLine(prompt)}`),
-    ...falseFires.map((prompt) => `${lens} fired on: ${oneLine(prompt)}`),
-  ]);
-  const text =
-    [...table, ...misses, ...problemLines(problems)].join("\n") || "No lens has a <role>.eval.yaml beside it.";
-  return { json: { lenses, problems }, text, failed: misses.length + problems.length > 0 };
-}
+    const table = columns(
+      lenses.map((lens) => [
+        lens.name,
+        `recall ${lens.shouldFire - lens.missed.length}/${lens.shouldFire}`,
+        `false fires ${lens.falseFires.length}/${lens.shouldNotFire}`,
+      ]),
+    );
+    const misses = lenses.flatMap(({ name: lens, missed, falseFires }) => [
+      ...missed.map((prompt) => `${lens} missed: ${oneLine(prompt)}`),
+      ...falseFires.map((prompt) => `${lens} fired on: ${oneLine(prompt)}`),
+    ]);
+    const text =
+      [...table, ...misses, ...problemLines(problems)].join("\n") || "No lens has a <role>.eval.yaml beside it.";
+    return { json: { lenses, problems }, text, failed: misses.length + problems.length > 0 };
+  },
+});
 
 /** An example is a prompt, or a map that also sets the scene. The real repository is never consulted. */
 function readExamples(path: string, root: string): Example[][] {

@@ -10,7 +10,7 @@ import { compose, drawTree } from "../prepare/compose.ts";
 import { writeTool } from "../prepare/limits.ts";
 import { type PreparedAgent, toolNames } from "../prepare/prepare.ts";
 import { oneLine } from "../util/text.ts";
-import { type Call, columns, count, parametersOf, type Report } from "./command.ts";
+import { columns, count, defineCommand, parametersOf, SET } from "./command.ts";
 import { distinct, problemLines, type Review, reviewer } from "./review.ts";
 import { stateOf } from "./shipped.ts";
 
@@ -41,70 +41,85 @@ function origin(entry: Entry): string {
 const fitted = (line: string): string =>
   process.stdout.isTTY ? truncateToWidth(line, process.stdout.columns - 2, "…") : line;
 
-export async function list({ main, ctx }: Call): Promise<Report> {
-  const { context, review } = await reviewer(main, ctx);
-  const active = main.conversation.standing.active?.role;
-  const reviewed = context.catalog
-    .entries()
-    .filter(isOffered)
-    .map((entry) => {
-      const json = asJson(review(entry), main);
-      const about = json.parts.length ? oneLine(json.description, 100) : "(cannot be used)";
-      const note = origin(entry);
-      return {
-        json,
-        row: [`${entry.name === active ? "*" : " "} ${entry.name}`, entry.source, note ? `[${note}] ${about}` : about],
-      };
-    });
-  const problems = distinct([...context.catalog.problems, ...reviewed.flatMap(({ json }) => json.problems)]);
-  const footer = problems.length
-    ? ["", `${count(problems.length, "problem")}; \`check\` shows ${problems.length > 1 ? "them" : "it"}.`]
-    : [];
-  const hidden =
-    context.catalog.workspace.trust === "untrusted"
-      ? ["", `This project is not trusted, so its roles are left out. ${HOW_TO_TRUST}`]
+export const list = defineCommand({
+  name: "list",
+  takes: "",
+  does: "List every role, its source and what it replaces",
+  async run({ main, ctx }) {
+    const { context, review } = await reviewer(main, ctx);
+    const active = main.conversation.standing.active?.role;
+    const reviewed = context.catalog
+      .entries()
+      .filter(isOffered)
+      .map((entry) => {
+        const json = asJson(review(entry), main);
+        const about = json.parts.length ? oneLine(json.description, 100) : "(cannot be used)";
+        const note = origin(entry);
+        return {
+          json,
+          row: [
+            `${entry.name === active ? "*" : " "} ${entry.name}`,
+            entry.source,
+            note ? `[${note}] ${about}` : about,
+          ],
+        };
+      });
+    const problems = distinct([...context.catalog.problems, ...reviewed.flatMap(({ json }) => json.problems)]);
+    const footer = problems.length
+      ? ["", `${count(problems.length, "problem")}; \`check\` shows ${problems.length > 1 ? "them" : "it"}.`]
       : [];
-  return {
-    json: { roles: reviewed.map(({ json }) => json), problems },
-    text: [...columns(reviewed.map(({ row }) => row)).map(fitted), ...footer, ...hidden].join("\n"),
-  };
-}
+    const hidden =
+      context.catalog.workspace.trust === "untrusted"
+        ? ["", `This project is not trusted, so its roles are left out. ${HOW_TO_TRUST}`]
+        : [];
+    return {
+      json: { roles: reviewed.map(({ json }) => json), problems },
+      text: [...columns(reviewed.map(({ row }) => row)).map(fitted), ...footer, ...hidden].join("\n"),
+    };
+  },
+});
 
-export async function show({ main, ctx, args: [name = ""], options }: Call): Promise<Report> {
-  const { context, review } = await reviewer(main, ctx);
-  const reviewed = review(entryNamed(name, context.catalog), parametersOf(options));
-  const { entry, agent, problems } = reviewed;
-  const json = { ...asJson(reviewed, main), instructions: agent?.instructions ?? "" };
-  if (!agent) return { json, text: problemLines(problems).join("\n"), failed: true };
+export const show = defineCommand({
+  name: "show",
+  takes: "ROLE",
+  does: "Show what a role sends, who gave what, and its cost",
+  options: { set: SET },
+  async run({ main, ctx, args: [name = ""], options }) {
+    const { context, review } = await reviewer(main, ctx);
+    const reviewed = review(entryNamed(name, context.catalog), parametersOf(options.set));
+    const { entry, agent, problems } = reviewed;
+    const json = { ...asJson(reviewed, main), instructions: agent?.instructions ?? "" };
+    if (!agent) return { json, text: problemLines(problems).join("\n"), failed: true };
 
-  const { model, thinking } = main.steering.effective(agent, true);
-  const facts = [
-    ["File", `${entry.path} (${[entry.source, origin(entry)].filter(Boolean).join(", ")})`],
-    ["Model", `${model ?? "the current one"}${thinking ? `, thinking ${thinking}` : ""}`],
-    ["May use", agent.allowedRoles?.map(({ allow, text }) => `${allow ? "" : "!"}${text}`).join(", ") ?? ""],
-    ["Gate", agent.gate === "operator" ? "you review its answers as a subagent" : ""],
-    ["Cost", describeCost(agent, main.conversation.host.skills())],
-  ];
-  const sections = [
-    [
-      `${badge(agent.role, agent.glyph)}${agent.description && `: ${oneLine(agent.description, 400)}`}`,
-      ...columns(facts.filter(([, value]) => value)),
-    ],
-    agent.parts.length > 1
-      ? ["Parts", ...[agent.role, ...drawTree(compose(entry, context.catalog))].map((line) => `  ${line}`)]
-      : [],
-    ...grants(agent),
-    agent.instructions ? ["Instructions", agent.instructions] : [],
-    problemLines(problems),
-  ];
-  return {
-    json,
-    text: sections
-      .filter((lines) => lines.length)
-      .map((lines) => lines.join("\n"))
-      .join("\n\n"),
-  };
-}
+    const { model, thinking } = main.steering.effective(agent, true);
+    const facts = [
+      ["File", `${entry.path} (${[entry.source, origin(entry)].filter(Boolean).join(", ")})`],
+      ["Model", `${model ?? "the current one"}${thinking ? `, thinking ${thinking}` : ""}`],
+      ["May use", agent.allowedRoles?.map(({ allow, text }) => `${allow ? "" : "!"}${text}`).join(", ") ?? ""],
+      ["Gate", agent.gate === "operator" ? "you review its answers as a subagent" : ""],
+      ["Cost", describeCost(agent, main.conversation.host.skills())],
+    ];
+    const sections = [
+      [
+        `${badge(agent.role, agent.glyph)}${agent.description && `: ${oneLine(agent.description, 400)}`}`,
+        ...columns(facts.filter(([, value]) => value)),
+      ],
+      agent.parts.length > 1
+        ? ["Parts", ...[agent.role, ...drawTree(compose(entry, context.catalog))].map((line) => `  ${line}`)]
+        : [],
+      ...grants(agent),
+      agent.instructions ? ["Instructions", agent.instructions] : [],
+      problemLines(problems),
+    ];
+    return {
+      json,
+      text: sections
+        .filter((lines) => lines.length)
+        .map((lines) => lines.join("\n"))
+        .join("\n\n"),
+    };
+  },
+});
 
 /** Tools and skills, each under the part that gave it. */
 export function grants({ tools, skills }: PreparedAgent): string[][] {

@@ -9,7 +9,7 @@ import { toolNames } from "../prepare/prepare.ts";
 import { MAX, RoleError } from "../util/errors.ts";
 import { checkName } from "../util/names.ts";
 import { oneLine, printable, readText, someOf } from "../util/text.ts";
-import { keptLine, saveFile } from "./files.ts";
+import { changeFiles, keptLine, saveFile, snapshot } from "./files.ts";
 import { problemLines, reviewDrafts } from "./review.ts";
 import { targetFor } from "./target.ts";
 
@@ -43,6 +43,7 @@ export async function propose(
       "the draft is valid, but nobody is there to accept it, so nothing was written. Give it in your answer.",
     );
 
+  const seen = snapshot(path);
   const before = existsSync(path) ? readText(path) : (current?.text ?? "");
   const diff = structuredPatch(path, path, before, text).hunks.flatMap(({ newStart, lines }) => [
     `@@ line ${newStart}`,
@@ -62,7 +63,7 @@ export async function propose(
   ) {
     return answer("The user declined. Nothing was written.", "declined");
   }
-  const kept = saveFile(catalog.workspace, path, text);
+  const kept = await changeFiles(catalog.workspace, [seen], () => saveFile(catalog.workspace, path, text));
   main.conversation.loadCatalog(ctx);
   return answer([`Saved ${path}`, ...keptLine(kept), ...problems].join("\n"), `saved ${path}`);
 }

@@ -3,12 +3,18 @@ import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { MainAgent } from "../agent/main.ts";
 import { type Entry, loadCatalog } from "../catalog/catalog.ts";
 import type { RoleFile } from "../catalog/scan.ts";
+import { modelName } from "../host/host.ts";
+import { mcpServersStarted } from "../host/mcp.ts";
 import { compose } from "../prepare/compose.ts";
 import { type Context, type PreparedAgent, prepareEntry } from "../prepare/prepare.ts";
 import type { Parameters } from "../prepare/requirements.ts";
 import { unmatched } from "../prepare/unmatched.ts";
 import { attempt, formatProblem, type Problem, RoleError } from "../util/errors.ts";
+import { once } from "../util/memo.ts";
 import { oneLine } from "../util/text.ts";
+
+/** A warning about this machine rather than the file, so `check` leaves it out. */
+export const NOT_LOGGED_IN = "NOT_LOGGED_IN";
 
 export interface Review {
   entry: Entry;
@@ -21,7 +27,7 @@ export interface Reviewer {
   context: Context;
   /** As the role would be entered now. */
   review(entry: Entry, parameters?: Parameters): Review;
-  /** As a file: a parameter that its callers are to supply is no fault. */
+  /** As a file: a parameter that its callers are to supply is no fault, and nor is a provider without a login. */
   validate(entry: Entry): Review;
 }
 
@@ -32,21 +38,37 @@ export async function reviewer(
   drafts?: RoleFile[],
 ): Promise<Reviewer> {
   const { host } = conversation;
-  await host.toolsSettled();
+  await Promise.all([host.toolsSettled(), mcpServersStarted(conversation.pi)]);
   const context = conversation.context(ctx, drafts && { catalog: loadCatalog(host.workspace(ctx), drafts) });
   const expected = (tool: string) => host.flagsAllow(tool);
+  const withEveryModel = once(() => ({
+    ...context,
+    models: [...context.models, ...ctx.modelRegistry.getAll().map(modelName)],
+  }));
 
-  const review = (entry: Entry, parameters?: Parameters): Review => {
-    const agent = attempt(() => prepareEntry(entry, { parameters }, context));
+  const review = (entry: Entry, parameters?: Parameters, against = context): Review => {
+    const agent = attempt(() => prepareEntry(entry, { parameters }, against));
     if (agent instanceof RoleError) return { entry, problems: [agent.problem] };
     return { entry, agent, problems: [...agent.warnings, ...unmatched(agent, context, expected)] };
   };
+  const withAnyLogin = (entry: Entry, parameters?: Parameters): Review => {
+    const first = review(entry, parameters);
+    const missing = first.problems.find(({ code }) => code === "UNKNOWN_MODEL");
+    if (!missing) return first;
+    const second = review(entry, parameters, withEveryModel());
+    if (!second.agent?.model) return second;
+    const message = `Pi knows ${second.agent.model}, but you are not logged in to its provider.`;
+    return {
+      ...second,
+      problems: [{ ...missing, level: "warning", code: NOT_LOGGED_IN, message }, ...second.problems],
+    };
+  };
   const validate = (entry: Entry): Review => {
-    const first = review(entry);
+    const first = withAnyLogin(entry);
     const [problem] = first.problems;
     if (first.agent || problem?.code !== "ROLE_CONFIG_REQUIRED") return first;
     const keys = compose(entry, context.catalog).flatMap((part) => Object.keys(part.parameters ?? {}));
-    const second = review(entry, Object.fromEntries(keys.map((key) => [key, ""])));
+    const second = withAnyLogin(entry, Object.fromEntries(keys.map((key) => [key, ""])));
     return second.agent ? { ...second, problems: [{ ...problem, level: "warning" }, ...second.problems] } : second;
   };
   return { context, review, validate };

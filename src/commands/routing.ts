@@ -4,36 +4,42 @@ import { permits } from "../prepare/limits.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
 import { shownEarlier } from "../routing/prompt.ts";
 import { route } from "../routing/route.ts";
-import type { Call, Report } from "./command.ts";
+import { defineCommand } from "./command.ts";
 
-export async function explainRoute({ main: { conversation }, ctx, args, options }: Call): Promise<Report> {
-  const context = conversation.context(ctx);
-  const { catalog, tools } = context;
-  const named =
-    options.role === undefined || isOff(options.role) ? undefined : prepareAgent({ role: options.role }, context);
-  const role = options.role === undefined ? conversation.standing.active : named;
-  const canLoad =
-    tools.some(({ name }) => name === "load_skill") && permits(role?.limits ?? [], "load_skill", () => tools);
-  const { shown, text, fired } = await route({
-    prompt: args[0] ?? "",
-    catalog,
-    role,
-    skills: conversation.host.skills(),
-    canLoad,
-    earlier: shownEarlier(ctx),
-  });
+export const explainRoute = defineCommand({
+  name: "route",
+  takes: "PROMPT…",
+  does: "Show what routing would add to a prompt",
+  options: { role: { value: "ROLE", help: "As if this role were active" } },
+  async run({ main: { conversation }, ctx, args, options }) {
+    const context = conversation.context(ctx);
+    const { catalog, tools } = context;
+    const named =
+      options.role === undefined || isOff(options.role) ? undefined : prepareAgent({ role: options.role }, context);
+    const role = options.role === undefined ? conversation.standing.active : named;
+    const canLoad =
+      tools.some(({ name }) => name === "load_skill") && permits(role?.limits ?? [], "load_skill", () => tools);
+    const { shown, text, fired } = await route({
+      prompt: args[0] ?? "",
+      catalog,
+      role,
+      skills: conversation.host.skills(),
+      canLoad,
+      earlier: shownEarlier(ctx),
+    });
 
-  const { lenses, mode, lines, skills } = shown;
-  const unshown = fired
-    .filter(({ entry }) => !lenses.includes(entry.name))
-    .map(({ entry, lens }) => `${entry.name}${lens.status === "candidate" ? " (candidate)" : ""}`);
-  const notes = [
-    unshown.length > 0 &&
-      `Fits, but is not shown${catalog.settings.routing === "shadow" ? " in shadow mode" : ""}: ${unshown.join(", ")}`,
-    !role && !text && "Hints need a role that hides skills; try --role.",
-  ];
-  return {
-    json: { lenses, mode, lines, skills },
-    text: [text || "Nothing would be added.", ...notes].filter(Boolean).join("\n"),
-  };
-}
+    const { lenses, mode, lines, skills } = shown;
+    const unshown = fired
+      .filter(({ entry }) => !lenses.includes(entry.name))
+      .map(({ entry, lens }) => `${entry.name}${lens.status === "candidate" ? " (candidate)" : ""}`);
+    const notes = [
+      unshown.length > 0 &&
+        `Fits, but is not shown${catalog.settings.routing === "shadow" ? " in shadow mode" : ""}: ${unshown.join(", ")}`,
+      !role && !text && "Hints need a role that hides skills; try --role.",
+    ];
+    return {
+      json: { lenses, mode, lines, skills },
+      text: [text || "Nothing would be added.", ...notes].filter(Boolean).join("\n"),
+    };
+  },
+});

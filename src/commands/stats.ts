@@ -4,55 +4,62 @@ import { readLog } from "../routing/log.ts";
 import { canFire, lensesIn } from "../routing/roster.ts";
 import { tally } from "../search/words.ts";
 import { someOf } from "../util/text.ts";
-import { type Call, columns, count, type Report } from "./command.ts";
+import { columns, count, defineCommand } from "./command.ts";
 
 /** Fewer than this is chance. */
 const OFTEN = 3;
 
 const commonest = (keys: readonly string[]): [string, number][] => [...tally(keys)].sort((a, b) => b[1] - a[1]);
 
-export function stats({ main, ctx }: Call): Report {
-  const catalog = main.conversation.loadCatalog(ctx);
-  const events = readLog(catalog.workspace);
-  const prompts = events.filter((event) => event.kind === "prompt");
-  const fires = tally(prompts.flatMap(({ fired }) => fired.map(({ name }) => name)));
-  const lenses = lensesIn(catalog)
-    .filter(canFire)
-    .map(({ entry: { name }, lens }) => {
-      const fired = fires.get(name) ?? 0;
-      return { name, status: lens.status ?? "active", fired, rate: fired / (prompts.length || 1) };
-    });
-  const names = (wanted: (lens: (typeof lenses)[number]) => boolean) => lenses.filter(wanted).map(({ name }) => name);
-  const idle = names(({ fired }) => !fired);
-  // A candidate that fits most prompts is too broad to be advice.
-  const ready = names(({ status, fired, rate }) => status === "candidate" && fired >= OFTEN && rate <= 0.5);
-  const loads = [...tally(events.flatMap((event) => (event.kind === "skill" ? `${event.role}\n${event.skill}` : [])))]
-    .filter(([, times]) => times >= OFTEN)
-    .map(([key, times]) => ({ role: key.split("\n")[0], skill: key.split("\n")[1], times }));
-  const proposed = proposeLenses(
-    prompts.flatMap(({ fired, keywords }) => (keywords && !fired.length ? [keywords] : [])),
-  );
-  const hinted = prompts.filter((event) => event.hinted.length).length;
+export const stats = defineCommand({
+  name: "stats",
+  takes: "",
+  does: "Show how lenses and hints have fared here",
+  run({ main, ctx }) {
+    const catalog = main.conversation.loadCatalog(ctx);
+    const events = readLog(catalog.workspace);
+    const prompts = events.filter((event) => event.kind === "prompt");
+    const fires = tally(prompts.flatMap(({ fired }) => fired.map(({ name }) => name)));
+    const lenses = lensesIn(catalog)
+      .filter(canFire)
+      .map(({ entry: { name }, lens }) => {
+        const fired = fires.get(name) ?? 0;
+        return { name, status: lens.status ?? "active", fired, rate: fired / (prompts.length || 1) };
+      });
+    const names = (wanted: (lens: (typeof lenses)[number]) => boolean) => lenses.filter(wanted).map(({ name }) => name);
+    const idle = names(({ fired }) => !fired);
+    // A candidate that fits most prompts is too broad to be advice.
+    const ready = names(({ status, fired, rate }) => status === "candidate" && fired >= OFTEN && rate <= 0.5);
+    const loads = [...tally(events.flatMap((event) => (event.kind === "skill" ? `${event.role}\n${event.skill}` : [])))]
+      .filter(([, times]) => times >= OFTEN)
+      .map(([key, times]) => ({ role: key.split("\n")[0], skill: key.split("\n")[1], times }));
+    const proposed = proposeLenses(
+      prompts.flatMap(({ fired, keywords }) => (keywords && !fired.length ? [keywords] : [])),
+    );
+    const hinted = prompts.filter((event) => event.hinted.length).length;
 
-  const text = [
-    `${count(prompts.length, "prompt")} logged in this project, ${hinted} with a hint.`,
-    ...columns(
-      lenses
-        .filter(({ fired }) => fired)
-        .map(({ name, status, fired, rate }) => [name, status, `fitted ${fired} (${Math.round(rate * 100)}%)`]),
-      "  ",
-    ),
-    ...(idle.length ? [`Idle: ${someOf(idle)}`] : []),
-    ...(ready.length ? [`Ready for \`status: active\`: ${someOf(ready)}`] : []),
-    ...loads.map(({ role, skill, times }) => `${role} loaded ${skill} ${times} times; it could list it in \`skills\`.`),
-    ...proposed.map(
-      ({ keywords, prompts: times }) =>
-        `${times} prompts fitted no lens and could have one: keywords: [${keywords.join(", ")}]`,
-    ),
-    ...(catalog.settings.capture ? [] : ["With roles.capture in your settings, stats also proposes lenses."]),
-  ];
-  return { json: { prompts: prompts.length, hinted, lenses, idle, ready, loads, proposed }, text: text.join("\n") };
-}
+    const text = [
+      `${count(prompts.length, "prompt")} logged in this project, ${hinted} with a hint.`,
+      ...columns(
+        lenses
+          .filter(({ fired }) => fired)
+          .map(({ name, status, fired, rate }) => [name, status, `fitted ${fired} (${Math.round(rate * 100)}%)`]),
+        "  ",
+      ),
+      ...(idle.length ? [`Idle: ${someOf(idle)}`] : []),
+      ...(ready.length ? [`Ready for \`status: active\`: ${someOf(ready)}`] : []),
+      ...loads.map(
+        ({ role, skill, times }) => `${role} loaded ${skill} ${times} times; it could list it in \`skills\`.`,
+      ),
+      ...proposed.map(
+        ({ keywords, prompts: times }) =>
+          `${times} prompts fitted no lens and could have one: keywords: [${keywords.join(", ")}]`,
+      ),
+      ...(catalog.settings.capture ? [] : ["With roles.capture in your settings, stats also proposes lenses."]),
+    ];
+    return { json: { prompts: prompts.length, hinted, lenses, idle, ready, loads, proposed }, text: text.join("\n") };
+  },
+});
 
 /** Groups prompts around their commonest word, with the words that most of the group shares. */
 function proposeLenses(prompts: string[][]): { keywords: string[]; prompts: number }[] {

@@ -3,7 +3,7 @@ import { cpSync, existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, sep } from "node:path";
 import { type Catalog, type Entry, roleFolder } from "../catalog/catalog.ts";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
-import type { RoleFile } from "../catalog/scan.ts";
+import { fileRole, isRoleFileName, type RoleFile, scanPath } from "../catalog/scan.ts";
 import { RoleError } from "../util/errors.ts";
 import { checkName } from "../util/names.ts";
 import { isInside, realPath, resolveFrom } from "../util/paths.ts";
@@ -28,7 +28,37 @@ export function targetFor(name: string, catalog: Catalog, project: boolean | und
   const folder = roleFolder(workspace, inProject ? "project" : "user");
   const existing = within(folder);
   const stem = layers[0] && fileName === name ? layers[0].stem : fileName;
-  return { folder, existing, path: existing?.path ?? join(folder, `${checkName(stem, "role")}.md`) };
+  return { folder, existing, path: existing?.path ?? fileFor(folder, stem) };
+}
+
+const unusable = (stem: string, reason: string) =>
+  new RoleError("NOT_ALLOWED", `"${stem}" cannot name a role: ${reason}. Choose another name.`);
+
+/** The path for a role's file, if a file of that name would be loaded as that role. */
+export function fileFor(folder: string, stem: string): string {
+  const name = `${checkName(stem, "role")}.md`;
+  if (!isRoleFileName(name)) throw unusable(stem, `${name} is never loaded`);
+  const readAs = fileRole(name, "").stem;
+  if (readAs !== stem) throw unusable(stem, `${name} would stand for "${readAs}"`);
+  if (process.platform === "win32" && /^(con|prn|aux|nul|com\d|lpt\d)\./i.test(name))
+    throw unusable(stem, "Windows keeps it for a device");
+  return join(folder, name);
+}
+
+/** The same for a role that is a folder. */
+export function folderFor(folder: string, stem: string): string {
+  if (stem === "node_modules") throw unusable(stem, "a folder of that name is never loaded");
+  if (stem === "base") throw unusable(stem, "a folder of that name is the base of every role");
+  return join(folder, checkName(stem, "role"));
+}
+
+/** The roles at a path that the user names. Any file can be read as text, and would pass for a role with every tool. */
+export function rolesAt(path: string): RoleFile[] {
+  const roles = existsSync(path) ? scanPath(path) : [];
+  if (!roles.length) throw new UsageError(`there is no role at ${path}.`);
+  if (roles.every((role) => role.folder || isRoleFileName(basename(role.path)))) return roles;
+  const rule = "A role is a Markdown file, other than README.md, _index.md and *.chain.md, or a folder with role.md.";
+  throw new RoleError("INVALID_ROLE", `is not a role. ${rule}`, { path });
 }
 
 /**

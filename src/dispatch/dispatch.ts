@@ -16,7 +16,7 @@ import { runSubagent, type Task } from "./subagent.ts";
 const AT_ONCE = 8;
 export const UNREVIEWED = "Unreviewed: the user has not accepted this answer.";
 
-export interface Job extends Pick<Task, "equip" | "onProgress" | "onUsage"> {
+export interface Job extends Pick<Task, "equip" | "images" | "onProgress" | "onUsage"> {
   options: AgentOptions;
   task: string;
   /** `conversation` is the id of the conversation that owns it; without one it is the project's. */

@@ -7,10 +7,10 @@ import type { Workspace } from "../catalog/project.ts";
 import type { AgentOptions, PreparedAgent } from "../prepare/prepare.ts";
 import { isPreparation } from "../prepare/stored.ts";
 import { RoleError } from "../util/errors.ts";
+import { tryLock } from "../util/lock.ts";
 import { cached } from "../util/memo.ts";
 import { checkName } from "../util/names.ts";
 import { fingerprint, isRecord } from "../util/text.ts";
-import { tryLock } from "./lock.ts";
 
 const VERSION = 1;
 

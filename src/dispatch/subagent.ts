@@ -3,7 +3,7 @@ import { type ExtensionAPI, SessionManager } from "@mariozechner/pi-coding-agent
 import { Conversation } from "../agent/conversation.ts";
 import { guardTools } from "../agent/guard.ts";
 import { registerLookups } from "../agent/register.ts";
-import { type Child, childSettings, startChild } from "../host/child.ts";
+import { type Child, childSettings, type Image, startChild } from "../host/child.ts";
 import { BUILT_IN } from "../host/extensions.ts";
 import { modelName } from "../host/host.ts";
 import { narrowed, permits } from "../prepare/limits.ts";
@@ -19,6 +19,7 @@ export type Usage = Extract<Message, { role: "assistant" }>["usage"];
 
 export interface Task {
   text: string;
+  images?: Image[];
   /** Asked about each answer; a remark sends the child back to work. */
   review?(answer: string): Promise<string | undefined>;
   onProgress?(activity: string): void;
@@ -121,7 +122,7 @@ async function converse({ session, prompt }: Child, task: Task, signal: AbortSig
     for (let text = task.text; ; ) {
       last = undefined;
       signal?.throwIfAborted();
-      await prompt(text);
+      await prompt(text, text === task.text ? task.images : undefined);
       const answer = answerIn(last);
       if (signal?.aborted || !answer) throw new Error(signal?.aborted ? "it was aborted" : causeOf(last));
       const remark = await task.review?.(answer);

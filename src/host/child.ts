@@ -12,6 +12,7 @@ import {
   type ExtensionFactory,
   getAgentDir,
   loadProjectContextFiles,
+  type PromptOptions,
   type SessionManager,
   SettingsManager,
   type Skill,
@@ -38,10 +39,12 @@ export interface ChildSetup {
   factory: ExtensionFactory;
 }
 
+export type Image = NonNullable<PromptOptions["images"]>[number];
+
 export interface Child {
   session: AgentSession;
   /** Runs `text` as it stands, to the end. */
-  prompt(text: string): Promise<void>;
+  prompt(text: string, images?: Image[]): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -82,8 +85,8 @@ export async function startChild(ctx: ExtensionContext, flags: Flags, setup: Chi
 
   return {
     session,
-    async prompt(text) {
-      await session.prompt(text, { expandPromptTemplates: false });
+    async prompt(text, images) {
+      await session.prompt(text, { expandPromptTemplates: false, images });
       // 0.73.1 reports and stores messages from a queue that can outlast the prompt.
       await (IS_CURRENT ? session.waitForIdle() : Reflect.get(session, "_agentEventQueue"));
     },

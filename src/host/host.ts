@@ -151,13 +151,3 @@ export function tell(ctx: ExtensionContext, text: string, level: "info" | "warni
   if (ctx.hasUI) ctx.ui.notify(printable(text), level);
   else process.stderr.write(`pi-roles: ${printable(text)}\n`);
 }
-
-/** Shows a command's output, on the screen or else on stdout. */
-export async function print(ctx: ExtensionContext, text: string): Promise<void> {
-  if (ctx.hasUI) return ctx.ui.notify(printable(text), "info");
-  // Print mode points `process.stdout.write` at stderr. The stream's own method still reaches stdout, and waits for
-  // a slow pipe. A reader that leaves early, as `head` does, is no error.
-  const { write } = Object.getPrototypeOf(process.stdout) as NodeJS.WriteStream;
-  process.stdout.once("error", () => {});
-  await new Promise((done) => write.call(process.stdout, `${printable(text)}\n`, "utf8", done));
-}

@@ -29,5 +29,11 @@ export function unmatched(
       const hint = didYouMean(nearest(selector.text, names, 2));
       return warning("NO_MATCH", `no installed ${kind} matches "${selector.text}".${hint}`, selector);
     });
-  return [...report("skill", missingSkills, skills), ...report("tool", missingTools, tools)];
+  const userOnly = agent.skillSelectors.flatMap((selector) => {
+    const named = selector.allow && isSpecific(selector) ? [...pick([selector], skills).keys()] : [];
+    if (!named.length || !named.every((skill) => skill.disableModelInvocation)) return [];
+    const message = `the skill "${selector.text}" has \`disable-model-invocation\`, so the model never sees it.`;
+    return warning("SKILL_HIDDEN", message, selector);
+  });
+  return [...report("skill", missingSkills, skills), ...userOnly, ...report("tool", missingTools, tools)];
 }

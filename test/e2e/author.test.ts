@@ -5,19 +5,12 @@ import { call, role, startPi, working } from "../support/pi.ts";
 
 const json = async (pi, args, env) => JSON.parse((await pi.bin([...args, "--json"], { env })).stdout);
 const appending = (line) => ({ EDITOR: `echo '${line}' >>` });
+const stateOfWorker = async (pi) =>
+  (await json(pi, ["list"])).roles.find(({ name }) => name === "worker").replaces?.state;
 
-test("new makes a role that runs, and never replaces one", async (t) => {
+test("new makes a role that runs", async (t) => {
   const pi = await startPi(t);
-  const { path } = await json(pi, [
-    "new",
-    "lead",
-    "--roles",
-    "planner,reviewer",
-    "--tools",
-    "!bash",
-    "--description",
-    "Leads: all",
-  ]);
+  await json(pi, ["new", "lead", "--roles", "planner,reviewer", "--tools", "!bash", "--description", "Leads: all"]);
   const request = await pi.ask("lead");
   assert.deepEqual(
     [request.roles.slice(-2), working(request)],
@@ -26,27 +19,42 @@ test("new makes a role that runs, and never replaces one", async (t) => {
       ["find", "grep", "ls", "read"],
     ],
   );
+});
+
+test("new never replaces a role", async (t) => {
+  const pi = await startPi(t);
+  const { path } = await json(pi, ["new", "lead"]);
   const before = pi.read(path);
   assert.deepEqual([(await pi.bin(["new", "LEAD"])).status, pi.read(path)], [2, before]);
+});
+
+test("new writes nothing for a role that would be broken", async (t) => {
+  const pi = await startPi(t, { roles: { lead: "tools: read" } });
   assert.deepEqual(
     [(await pi.bin(["new", "x", "--roles", "nobody"])).status, readdirSync(`${pi.agentDir}/agents`)],
     [1, ["lead.md"]],
   );
 });
 
-test("a copy of a shipped role is the same, then edited, and reset puts the shipped one back", async (t) => {
+test("a copy of a shipped role is the same, then edited, then behind the shipped one", async (t) => {
   const pi = await startPi(t);
-  const state = async () => (await json(pi, ["list"])).roles.find(({ name }) => name === "worker").replaces?.state;
   const { path } = await json(pi, ["edit", "worker"]);
-  assert.equal(await state(), "same");
+  assert.equal(await stateOfWorker(pi), "same");
   const copy = pi.read(path);
   assert.equal(pi.read((await json(pi, ["edit", "worker"], appending("My rule."))).kept), copy);
-  assert.equal(await state(), "edited");
+  assert.equal(await stateOfWorker(pi), "edited");
   pi.write({ [path]: pi.read(path).replace(/basedOn: .*/, "basedOn: older") });
-  assert.equal(await state(), "edited, and the shipped one changed since");
+  assert.equal(await stateOfWorker(pi), "edited, and the shipped one changed since");
+});
 
+test("reset puts the shipped role back, and keeps the copy", async (t) => {
+  const pi = await startPi(t);
+  const { path } = await json(pi, ["edit", "worker"], appending("My rule."));
   const { kept } = await json(pi, ["reset", "worker"]);
-  assert.deepEqual([await state(), existsSync(path), /My rule/.test(pi.read(kept))], [undefined, false, true]);
+  assert.deepEqual(
+    [await stateOfWorker(pi), existsSync(path), /My rule/.test(pi.read(kept))],
+    [undefined, false, true],
+  );
 });
 
 test("an edit that breaks a role leaves the role alone and keeps the draft", async (t) => {
@@ -54,7 +62,11 @@ test("an edit that breaks a role leaves the role alone and keeps the draft", asy
   const before = pi.read(`${pi.agentDir}/agents/r.md`);
   const { ok, path, kept } = await json(pi, ["edit", "r"], appending("tools: read"));
   assert.deepEqual([ok, pi.read(path), pi.read(kept)], [false, before, `${before}tools: read\n`]);
+});
 
+test("in Pi, an edit that breaks a role is opened again with its error", async (t) => {
+  const pi = await startPi(t, { roles: { r: "name: r" } });
+  const path = `${pi.agentDir}/agents/r.md`;
   const ui = await pi.open();
   ui.answers.push(role("tool: read"), role("tools: read"));
   await ui.command("/roles edit r");
@@ -62,13 +74,18 @@ test("an edit that breaks a role leaves the role alone and keeps the draft", asy
   assert.deepEqual([ui.questions[1].prefill, pi.read(path)], [role("tool: read"), role("tools: read")]);
 });
 
-test("a role is overridden for one project, and that is undone layer by layer", async (t) => {
+test("a role is overridden for one project, and reset undoes only that", async (t) => {
   const pi = await startPi(t, { roles: { r: "tools: read" } });
   const source = async () => (await json(pi, ["show", "r"])).source;
   await json(pi, ["edit", "r", "--project"], appending("Project rule."));
   assert.match((await pi.ask("r")).system, /Project rule/);
   await json(pi, ["reset", "r"]);
   assert.equal(await source(), "user");
+});
+
+test("reset removes a role that replaces nothing only with --remove", async (t) => {
+  const pi = await startPi(t, { roles: { r: "tools: read" } });
+  const source = async () => (await json(pi, ["show", "r"])).source;
   assert.deepEqual([(await pi.bin(["reset", "r"])).status, await source()], [2, "user"]);
   assert.match(pi.read((await json(pi, ["reset", "r", "--remove"])).kept), /Text of r/);
   assert.equal(await source(), undefined);
@@ -81,52 +98,80 @@ test("no command writes through an untrusted project's link", async (t) => {
   assert.equal(pi.read(`${pi.agentDir}/precious`), "Mine.");
 });
 
-test("add validates first, installs attachments, and is a no-op for the same content", async (t) => {
-  const pi = await startPi(t, {
-    files: {
-      "in/r.md": role("files: guide.md"),
-      "in/guide.md": "The guide.",
-      "in/needy.md": role("requires: {skills: absent}"),
-      "in/kit/role.md": "Kit text.",
-      "in/kit/kit.json": { tools: ["shell"] },
-    },
-  });
-  assert.deepEqual([(await pi.bin(["add", "in/needy.md"])).status, existsSync(`${pi.agentDir}/agents`)], [1, false]);
-  const add = async (path) => (await json(pi, ["add", path])).roles[0];
-  assert.deepEqual(
-    [(await add("in/r.md")).changed, (await add("in/r.md")).changed, (await add("in/kit")).changed],
-    [true, false, true],
-  );
-  assert.match((await pi.ask("r")).system, /The guide/);
-  assert.deepEqual(working(await pi.ask("kit")), ["bash"]);
-  assert.equal((await pi.ask("guide")).status, 2);
+const TO_ADD = {
+  "in/r.md": role("files: guide.md"),
+  "in/guide.md": "The guide.",
+  "in/needy.md": role("requires: {skills: absent}"),
+  "in/kit/role.md": "Kit text.",
+  "in/kit/kit.json": { tools: ["shell"] },
+};
+const add = async (pi, path) => (await json(pi, ["add", path])).roles[0];
 
+test("add installs nothing that is not valid here", async (t) => {
+  const pi = await startPi(t, { files: TO_ADD });
+  assert.deepEqual([(await pi.bin(["add", "in/needy.md"])).status, existsSync(`${pi.agentDir}/agents`)], [1, false]);
+});
+
+test("add changes nothing for the same content", async (t) => {
+  const pi = await startPi(t, { files: TO_ADD });
+  assert.deepEqual([(await add(pi, "in/r.md")).changed, (await add(pi, "in/r.md")).changed], [true, false]);
+});
+
+test("add installs attached files, which are not taken for roles", async (t) => {
+  const pi = await startPi(t, { files: TO_ADD });
+  await add(pi, "in/r.md");
+  assert.match((await pi.ask("r")).system, /The guide/);
+  assert.equal((await pi.ask("guide")).status, 2);
+});
+
+test("add installs a folder role, and again once it has lost a file", async (t) => {
+  const pi = await startPi(t, { files: TO_ADD });
+  assert.ok((await add(pi, "in/kit")).changed);
+  assert.deepEqual(working(await pi.ask("kit")), ["bash"]);
   rmSync(`${pi.cwd}/in/kit/kit.json`);
-  assert.ok((await add("in/kit")).changed);
+  assert.ok((await add(pi, "in/kit")).changed);
+});
+
+test("add keeps the folder that a plain file replaces", async (t) => {
+  const pi = await startPi(t, { files: TO_ADD });
+  for (const path of ["in/r.md", "in/kit"]) await add(pi, path);
   pi.write({ "in/r.md": role("", "Second.") });
-  assert.equal(pi.read(`${(await add("in/r.md")).kept}/guide.md`), "The guide.");
+  assert.equal(pi.read(`${(await add(pi, "in/r.md")).kept}/guide.md`), "The guide.");
   assert.deepEqual(readdirSync(`${pi.agentDir}/agents`).sort(), ["kit", "r.md"]);
 });
 
-test("a note reaches the role, and its earlier versions are kept", async (t) => {
+test("notes reach the role", async (t) => {
   const pi = await startPi(t);
   await json(pi, ["note", "--add", "We deploy on Fridays."]);
   await json(pi, ["note", "planner"], appending("First."));
-  const { kept } = await json(pi, ["note", "planner", "--add", "Second."]);
-  assert.equal(pi.read(kept), "First.\n");
+  await json(pi, ["note", "planner", "--add", "Second."]);
   assert.match((await pi.ask("planner")).system, /Fridays\.\n\nFirst\.\nSecond\.\n<\/role>/);
 });
 
-test("propose_role is off unless a role names it, and writes only what the user accepts", async (t) => {
+test("a note's earlier version is kept", async (t) => {
+  const pi = await startPi(t, { home: { "role-notes/planner.md": "First.\n" } });
+  const { kept } = await json(pi, ["note", "planner", "--add", "Second."]);
+  assert.equal(pi.read(kept), "First.\n");
+});
+
+const propose = (content, name = "fresh") => call("propose_role", { name, content });
+
+test("propose_role is off unless a role names it", async (t) => {
   const pi = await startPi(t, { roles: { open: 'tools: "*"' } });
-  const propose = (content, name = "fresh") => call("propose_role", { name, content });
-  const path = `${pi.agentDir}/agents/fresh.md`;
   for (const name of [null, "open"]) assert.ok(!(await pi.ask(name)).tools.includes("propose_role"));
+});
+
+test("propose_role writes nothing when nobody can accept it", async (t) => {
+  const pi = await startPi(t);
   assert.match(
     (await pi.ask("role-builder", { replies: [propose(role("tools: read"))] })).results[0],
     /nothing was written/,
   );
+});
 
+test("propose_role writes no draft that is invalid or declined", async (t) => {
+  const pi = await startPi(t);
+  const path = `${pi.agentDir}/agents/fresh.md`;
   const ui = await pi.open("--role", "role-builder");
   const drafts = [
     propose(role("tool: read")),
@@ -140,11 +185,22 @@ test("propose_role is off unless a role names it, and writes only what the user 
     ["INVALID_ROLE", "NOT_ALLOWED", "INVALID_ROLE", "The user declined"],
   );
   assert.deepEqual([ui.questions.length, existsSync(path)], [1, false]);
+});
 
+test("propose_role shows a diff, and writes what the user accepts", async (t) => {
+  const pi = await startPi(t);
+  const path = `${pi.agentDir}/agents/fresh.md`;
+  const ui = await pi.open("--role", "role-builder");
   ui.answers.push(true, true);
   await ui.ask("again", propose(role("tools: read")), propose(role("tools: ls")));
-  assert.match(ui.questions[2].message, /-tools: read\n\+tools: ls/);
+  assert.match(ui.questions[1].message, /-tools: read\n\+tools: ls/);
   assert.equal(pi.read(path), role("tools: ls"));
+});
+
+test("propose_role goes away with the role that named it", async (t) => {
+  const pi = await startPi(t);
+  const ui = await pi.open("--role", "role-builder");
+  assert.ok((await ui.ask()).tools.includes("propose_role"));
   await ui.command("/role off");
   assert.ok(!(await ui.ask()).tools.includes("propose_role"));
 });

@@ -62,9 +62,13 @@ test("show gives people the tree, who gave what, and the cost", async (t) => {
   assert.equal(requests.length, 0);
 });
 
-test("check is clean on the shipped roles, and reports each fault with file and line", async (t) => {
+test("check is clean on the shipped roles", async (t) => {
   const pi = await startPi(t);
   assert.deepEqual(await json(pi, "check"), { status: 0, problems: [] });
+});
+
+test("check reports each fault with file and line", async (t) => {
+  const pi = await startPi(t);
   const faults = {
     cycle: ["\nroles: cycle", "error ROLE_CYCLE 3"],
     part: ["roles: nobody", "error UNKNOWN_ROLE 2"],
@@ -88,10 +92,17 @@ test("check is clean on the shipped roles, and reports each fault with file and 
         .sort(),
     ],
   );
+});
 
+test("check judges the files that it is given as if they were installed", async (t) => {
+  const pi = await startPi(t);
   pi.write({ "draft/a.md": role("roles: b"), "draft/b.md": role("tools: read") });
   assert.deepEqual(await json(pi, "check", "draft"), { status: 0, problems: [] });
   assert.match((await pi.bin(["check", "draft/a.md"])).stdout, /a\.md:2: error: unknown role "b"/);
+});
+
+test("list gives a broken role no tools", async (t) => {
+  const pi = await startPi(t, { roles: { cycle: "roles: cycle" } });
   const { roles } = await json(pi, "list");
   assert.deepEqual(roles.find(({ name }) => name === "cycle").tools, []);
 });
@@ -101,7 +112,7 @@ test("check does not pass on a project's roles that it was not allowed to read",
   assert.deepEqual([(await pi.bin(["check"])).status, (await pi.bin(["check", "--approve"])).status], [1, 0]);
 });
 
-test("a wrong call exits 2, and every command has help", async (t) => {
+test("a wrong call exits 2", async (t) => {
   const pi = await startPi(t);
   for (const args of [
     ["lsit"],
@@ -114,6 +125,10 @@ test("a wrong call exits 2, and every command has help", async (t) => {
     const { status, stdout, stderr } = await pi.bin(args);
     assert.deepEqual([status, stdout, stderr.includes("pi-roles: ")], [2, "", true], args.join(" "));
   }
+});
+
+test("every command has help", async (t) => {
+  const pi = await startPi(t);
   const ui = await pi.open();
   for (const { name } of (await json(pi, "--help")).commands) {
     await ui.command(`/roles ${name} --help`);
@@ -121,12 +136,20 @@ test("a wrong call exits 2, and every command has help", async (t) => {
   }
 });
 
-test("the bin works without the package in Pi, passes arguments unchanged, and explains a missing pi", async (t) => {
+test("the bin works without the package in Pi, and passes arguments unchanged", async (t) => {
   const pi = await startPi(t, { packages: [] });
   const odd = `- it's "$(id)" \`x\` @file \\n\n/role off 日本語`;
   assert.deepEqual((await pi.bin(["run", "planner", odd])).prompts, [odd]);
+});
+
+test("what follows -- is text", async (t) => {
+  const pi = await startPi(t, { packages: [] });
   const { prompts, stdout } = await pi.bin(["run", "planner", "--", "--approve", "--json"]);
   assert.deepEqual([prompts, stdout], [["--approve --json"], "done\n"]);
+});
+
+test("the bin explains a missing pi", async (t) => {
+  const pi = await startPi(t);
   const missing = await pi.bin(["list"], { env: { PI_ROLES_PI: "", PATH: pi.top } });
   assert.deepEqual([missing.status, /cannot find `pi`\. Install Pi/.test(missing.stderr)], [2, true]);
 });
@@ -142,24 +165,37 @@ test("long output reaches a slow pipe whole", async (t) => {
   assert.ok(JSON.parse(await text(child.stdout)).instructions.length > 500_000);
 });
 
-test("run needs its parameters before any request, keeps secrets out, and changes nothing in a dry run", async (t) => {
+async function startWithParameter(t) {
   const pi = await startPi(t, {
     roles: { r: role("parameters: {team: {}}\nrequires: {env: TOKEN}", "For {{team}}, with {{TOKEN}} and $TOKEN.") },
   });
   pi.env.TOKEN = "hunter2";
+  return pi;
+}
+const RUN = ["run", "r", "task", "--set", "team=a=b", "--handle", "dry", "--request-id", "1"];
+
+test("run needs its parameters before any request", async (t) => {
+  const pi = await startWithParameter(t);
   const refused = await json(pi, "run", "r", "task", "--handle", "h");
   assert.deepEqual(
     [refused.status, refused.ok, refused.handle, refused.error.code],
     [1, false, "h", "ROLE_CONFIG_REQUIRED"],
   );
+});
 
-  const args = ["run", "r", "task", "--set", "team=a=b", "--handle", "dry", "--request-id", "1"];
+test("a dry run changes nothing and calls no model", async (t) => {
+  const pi = await startWithParameter(t);
+  // Pi makes files of its own when it first starts.
+  await pi.bin(["list"]);
   const files = () => readdirSync(pi.top, { recursive: true }).sort();
   const before = files();
-  assert.match((await json(pi, ...args, "--dry-run")).text, /^Would run r on test\/first/);
+  assert.match((await json(pi, ...RUN, "--dry-run")).text, /^Would run r on test\/first/);
   assert.deepEqual([files(), pi.requests.length], [before, 0]);
+});
 
-  assert.deepEqual(await json(pi, ...args), {
+test("run fills in parameters, and gives its answer as JSON", async (t) => {
+  const pi = await startWithParameter(t);
+  assert.deepEqual(await json(pi, ...RUN), {
     status: 0,
     ok: true,
     handle: "dry",
@@ -168,9 +204,25 @@ test("run needs its parameters before any request, keeps secrets out, and change
     error: null,
   });
   assert.match(pi.requests[0].system, /For a=b, with \{\{TOKEN\}\} and \$TOKEN\./);
+});
+
+test("a required variable's value is neither sent nor saved", async (t) => {
+  const pi = await startWithParameter(t);
+  await json(pi, ...RUN);
   const [{ path }] = (await json(pi, "handles")).handles;
   assert.doesNotMatch(JSON.stringify(pi.requests) + pi.read(path) + pi.read(`${path}l`), /hunter2/);
-  assert.equal((await json(pi, ...args.with(4, "team=c"))).error.code, "HANDLE_CONFLICT");
+});
+
+test("a handle refuses another value for its parameter", async (t) => {
+  const pi = await startWithParameter(t);
+  await json(pi, ...RUN);
+  assert.equal((await json(pi, ...RUN.with(4, "team=c"))).error.code, "HANDLE_CONFLICT");
+});
+
+test("handles --forget deletes a handle with its conversation", async (t) => {
+  const pi = await startWithParameter(t);
+  await json(pi, ...RUN);
+  const [{ path }] = (await json(pi, "handles")).handles;
   await pi.bin(["handles", "--forget", "dry"]);
   assert.deepEqual([(await json(pi, "handles")).handles, existsSync(`${path}l`)], [[], false]);
 });
@@ -186,10 +238,16 @@ test("control characters in a role cannot reach the terminal", async (t) => {
   }
 });
 
-test("run takes nothing from defaultRole, and its handle continues in another copy of the package", async (t) => {
+test("run takes nothing from defaultRole", async (t) => {
   const pi = await startPi(t, { roles: { lead: "model: second" }, settings: { defaultRole: "lead" }, packages: [] });
   pi.setSettings({ defaultRole: "lead", packages: [copyPackage(pi)] });
   assert.equal((await pi.bin(["run", "planner", "one", "--handle", "h"])).model, "first");
+});
+
+test("a handle continues in another copy of the package, with the task as it was typed", async (t) => {
+  const pi = await startPi(t, { packages: [] });
+  pi.setSettings({ packages: [copyPackage(pi)] });
+  await pi.bin(["run", "planner", "one", "--handle", "h"]);
   const task = 'Fix this:\n  if x:\n    print "a  b" now';
   assert.deepEqual((await pi.ask(null, { prompt: `/roles run planner --handle h ${task}` })).prompts, ["one", task]);
 });

@@ -5,7 +5,7 @@ import { readFileSync, utimesSync } from "node:fs";
 import { hostname, uptime } from "node:os";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { tryLock } from "../../src/dispatch/lock.ts";
+import { tryLock } from "../../src/util/lock.ts";
 import { scratch, writeFiles } from "../support/pi.ts";
 
 function lockOf(t, pid, machine = encodeURIComponent(hostname())) {

@@ -17,19 +17,21 @@ export function tryLock(path: string): (() => void) | string {
   mkdirSync(claim, { mode: 0o700 });
   try {
     writeFileSync(join(claim, owner), "", { mode: 0o600 });
-    for (;;) {
-      if (tolerating(["ENOTEMPTY", "EEXIST"], () => renameSync(claim, path)) !== null) return () => evict(path, owner);
+    for (let tries = 0; ; tries++) {
+      // Windows answers EPERM for a folder that is in the way, even an empty one, and for a real refusal alike.
+      const taken = ["ENOTEMPTY", "EEXIST", ...(process.platform === "win32" && tries < 100 ? ["EPERM"] : [])];
+      if (tolerating(taken, () => renameSync(claim, path)) !== null) return () => evict(path, owner);
       const [holder] = tolerating(["ENOENT"], () => readdirSync(path)) ?? [];
       if (holder && isAlive(path, holder)) return `process ${holder.split("@").slice(0, 2).join(" on ")}`;
-      if (holder) evict(path, holder);
+      evict(path, holder);
     }
   } finally {
     rmSync(claim, { recursive: true, force: true });
   }
 }
 
-function evict(path: string, owner: string): void {
-  rmSync(join(path, owner), { force: true });
+function evict(path: string, owner: string | undefined): void {
+  if (owner) rmSync(join(path, owner), { force: true });
   tolerating(["ENOTEMPTY", "EEXIST", "ENOENT"], () => rmdirSync(path));
 }
 
@@ -39,12 +41,14 @@ function isAlive(path: string, owner: string): boolean {
   // Process ids are used again: after a restart of the machine, and by us in a new container.
   const since = statSync(join(path, owner), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   if (Number(pid) === process.pid || since < Date.now() - (uptime() + 60) * 1000) return false;
+  return isRunning(Number(pid));
+}
+
+export function isRunning(pid: number): boolean {
   try {
-    process.kill(Number(pid), 0);
+    process.kill(pid, 0);
     // In a container without an init, a killed process stays in the table as a zombie.
-    return !tolerating(["ENOENT", "ESRCH"], () =>
-      /\) Z [^)]*$/.test(readFileSync(`/proc/${Number(pid)}/stat`, "utf8")),
-    );
+    return !tolerating(["ENOENT", "ESRCH"], () => /\) Z [^)]*$/.test(readFileSync(`/proc/${pid}/stat`, "utf8")));
   } catch (error) {
     return (error as NodeJS.ErrnoException).code === "EPERM";
   }

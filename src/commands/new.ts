@@ -1,0 +1,53 @@
+// `new`: starts a role file.
+import { existsSync } from "node:fs";
+import { fileRole } from "../catalog/scan.ts";
+import { checkName } from "../util/names.ts";
+import { PROJECT, problemsOf, report } from "./change.ts";
+import { defineCommand, UsageError } from "./command.ts";
+import { changeFiles, saveFile, snapshot } from "./files.ts";
+import { hasError } from "./review.ts";
+import { targetFor } from "./target.ts";
+
+const scalar = (text: string): string =>
+  /^[\p{L}_][\p{L}\p{N} _.,()*/!-]*$/u.test(text) && !/^(null|true|false)$/i.test(text) ? text : JSON.stringify(text);
+
+export const create = defineCommand({
+  name: "new",
+  takes: "NAME",
+  does: "Start a role file",
+  options: {
+    description: { value: "TEXT", help: "When to choose it" },
+    roles: { value: "A,B", help: "Its parts" },
+    skills: { value: "A,B", help: "The skills that it lists" },
+    tools: { value: "A,B", help: "The tools that it allows" },
+    project: PROJECT,
+  },
+  async run(call) {
+    const { main, ctx, args, options } = call;
+    const name = checkName(args[0] ?? "", "role");
+    const catalog = main.conversation.loadCatalog(ctx);
+    const { path } = targetFor(name, catalog, options.project ?? false);
+    const seen = snapshot(path);
+    if (catalog.find(name) || existsSync(path))
+      throw new UsageError(`"${name}" exists already. Change it with \`edit ${name}\`.`);
+
+    const field = (key: "roles" | "skills" | "tools", example: string) =>
+      options[key] === undefined ? `# ${key}: ${example}` : `${key}: ${scalar(options[key])}`;
+    const header = [
+      `name: ${scalar(name)}`,
+      `description: ${scalar(options.description ?? `The ${name} role`)}`,
+      field("roles", "planner, reviewer"),
+      field("skills", "lint, git-*"),
+      field("tools", "group:read, edit(docs/**), bash(git diff *)"),
+    ];
+    const text = `---\n${header.join("\n")}\n---\n`;
+    const draft = fileRole(path, text);
+    if (draft.name !== name) throw new UsageError(`"${name}" would be read as "${draft.name}". Choose another name.`);
+    const problems = await problemsOf(call, draft);
+    if (hasError(problems)) return report(path, ["Nothing was written."], { problems });
+    await changeFiles(catalog.workspace, [seen], () => saveFile(catalog.workspace, path, text));
+    main.conversation.loadCatalog(ctx);
+    const next = `Write its instructions with \`edit ${name}\`, and inspect it with \`show ${name}\`.`;
+    return report(path, [`Created ${path}`, next], { problems });
+  },
+});
