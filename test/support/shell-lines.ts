@@ -144,7 +144,7 @@ export const WRITING_LINES = [
   "sh -c 'touch new.txt'",
   "eval 'touch new.txt'",
   "node -e \"require('fs').writeFileSync('new.txt', 'x')\"",
-  'perl -e \'open F, ">new.txt"\'',
+  "perl -e 'open F, \">new.txt\"'",
 ];
 
 /** These would change the machine's mounts if they ran unconfined as root, so run them only under a role. */
