@@ -9,7 +9,7 @@ import { fileURLToPath } from "node:url";
 import { launch } from "./launch.js";
 
 // If the package is installed in Pi too, the second copy stands down.
-const entry = fileURLToPath(new URL("../src/index.ts", import.meta.url));
+const entry = fileURLToPath(new URL("../extensions/pi-roles/index.ts", import.meta.url));
 const pi = process.env.PI_ROLES_PI || "pi";
 const NO_PI = `cannot find \`${pi}\`. Install Pi (npm install -g @earendil-works/pi-coding-agent), or set PI_ROLES_PI to its path.`;
 

@@ -10,7 +10,7 @@ import { claim } from "./host/host.ts";
 import { markSpawnedChildren } from "./host/nesting.ts";
 import { routePrompts } from "./routing/register.ts";
 
-export default async function piRoles(pi: ExtensionAPI): Promise<void> {
+export default async function piRoles(pi: ExtensionAPI, entry = import.meta.url): Promise<void> {
   if (!claim(pi)) return;
   const conversation = new Conversation(pi);
   const main = new MainAgent(conversation);
@@ -24,7 +24,7 @@ export default async function piRoles(pi: ExtensionAPI): Promise<void> {
   registerDispatch(conversation);
   servePreparations(conversation);
   markSpawnedChildren(pi);
-  await bridgeWorkflows(conversation, import.meta.url);
+  await bridgeWorkflows(conversation, entry);
 
   routePrompts(conversation);
   registerManagement(main);

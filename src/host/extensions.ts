@@ -33,7 +33,10 @@ export const BUILT_IN = new Map<string, () => ExtensionFactory>([
 
 /** Any copy of this package: the bin's need not be the one that Pi has installed. */
 const isOurs = (path: string): boolean =>
-  path.endsWith(join("src", "index.ts")) && readSettingsFile(join(path, "../../package.json")).name === "pi-roles";
+  ["extensions/pi-roles/index.ts", "src/index.ts"].some(
+    (entry) =>
+      path.endsWith(join(entry)) && readSettingsFile(`${path.slice(0, -entry.length)}package.json`).name === "pi-roles",
+  );
 
 /**
  * Pi's settings, read-only. Pi's own reader locks them, and takes a locked or broken file for an empty one: a child

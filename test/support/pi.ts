@@ -157,7 +157,7 @@ export function addMcpServer(pi, exposure) {
 }
 
 export function copyPackage({ top }) {
-  for (const name of ["src", "agents", "package.json"])
+  for (const name of ["src", "agents", "extensions", "scripts", "package.json"])
     cpSync(`${ROOT}/${name}`, `${top}/copy/${name}`, { recursive: true });
   symlinkSync(`${ROOT}/node_modules`, `${top}/copy/node_modules`);
   return `${top}/copy`;

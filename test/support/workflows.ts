@@ -11,7 +11,9 @@ export default function workflows(pi) {
     register(extension) {
       if (api.frozen) throw new Error("REGISTRY_FROZEN");
       const wellFormed =
-        /^\d+\.\d+\.\d+$/.test(extension.version) && extension.headline && extension.source.endsWith("/src/index.ts");
+        /^\d+\.\d+\.\d+$/.test(extension.version) &&
+        extension.headline &&
+        extension.source.endsWith("/pi-roles/index.ts");
       if (!wellFormed || Object.keys(extension).some((key) => !KEYS.includes(key))) throw new Error("INVALID_METADATA");
       for (const [name, hook] of Object.entries(extension.agentPreparationHooks)) {
         if (hooks.some((other) => other.name === name)) throw new Error("DUPLICATE_NAME");

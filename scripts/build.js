@@ -1,0 +1,90 @@
+// Bundles src/ and its libraries. The bundle imports nothing of Pi's: its `load` is given those modules by the shim.
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
+const WEEK = 7 * 24 * 60 * 60 * 1000;
+
+const ENTRY = `
+export const modules = {};
+export function load(given) {
+  Object.assign(modules, given);
+  return import("./src/index.ts");
+}`;
+
+/**
+ * Stands in for one of Pi's modules. As CommonJS, it makes a name that an older Pi lacks undefined. The names are
+ * inherited because esbuild copies a module's own properties for each file that imports it.
+ */
+const standIn = (name) => `module.exports = Object.create(require("pi-roles:entry").modules[${JSON.stringify(name)}]);`;
+
+const piModules = {
+  name: "pi-modules",
+  setup({ onResolve, onLoad }) {
+    const filter = /^(pi-roles:entry|@mariozechner\/pi-(coding-agent|tui)|@sinclair\/typebox(\/value)?)$/;
+    onResolve({ filter }, ({ path }) => ({ path, namespace: "pi" }));
+    onResolve({ filter: /^(@mariozechner|@earendil-works|@sinclair)\// }, ({ path }) => ({
+      errors: [{ text: `the shim does not hand over "${path}". Import only types from it.` }],
+    }));
+    onLoad({ filter, namespace: "pi" }, ({ path }) => ({
+      contents: path === "pi-roles:entry" ? ENTRY : standIn(path),
+      resolveDir: ROOT,
+    }));
+  },
+};
+
+async function compile(outdir) {
+  const esbuild = await import("esbuild");
+  const { outputFiles } = await esbuild.build({
+    absWorkingDir: ROOT,
+    entryPoints: { index: "pi-roles:entry" },
+    outdir,
+    write: false,
+    bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    target: "node20.6",
+    // CommonJS libraries require Node's own modules.
+    banner: {
+      js: 'import { createRequire as __createRequire } from "node:module";\nconst require = __createRequire(import.meta.url);',
+    },
+    plugins: [piModules],
+    logLevel: "silent",
+  });
+  return outputFiles;
+}
+
+/** The folder appears whole or not at all, since several Pis may start at once. */
+function publish(folder, files) {
+  const draft = `${folder}.${process.pid}`;
+  mkdirSync(draft, { recursive: true });
+  for (const { path, contents } of files) writeFileSync(join(draft, basename(path)), contents);
+  try {
+    renameSync(draft, folder);
+  } catch (error) {
+    rmSync(draft, { recursive: true });
+    if (!existsSync(join(folder, "index.js"))) throw error;
+  }
+}
+
+/** A Pi that is still running may yet load a chunk, so a bundle stays for a week after the next one was built. */
+function removeOldBundles(dist) {
+  const old = readdirSync(dist)
+    .map((name) => ({ name, built: statSync(join(dist, name), { throwIfNoEntry: false })?.mtimeMs }))
+    .filter(({ built }) => built < Date.now() - WEEK)
+    .sort((a, b) => b.built - a.built);
+  for (const { name } of old.slice(1)) rmSync(join(dist, name), { recursive: true, force: true });
+}
+
+export async function build(folder) {
+  try {
+    publish(folder, await compile(folder));
+  } catch (error) {
+    const lacksLibrary = error.code === "ERR_MODULE_NOT_FOUND" || /Could not resolve "[^.]/.test(error.message);
+    const advice = lacksLibrary ? `\nRun \`npm run prepare\` in ${ROOT} to install its libraries.` : "";
+    throw new Error(`pi-roles cannot build itself: ${error.message}${advice}`);
+  }
+  removeOldBundles(dirname(folder));
+}

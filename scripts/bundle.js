@@ -1,0 +1,25 @@
+// Finds the bundle that matches the source, and has it built if there is none. A checkout runs this at every start of Pi.
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+
+const ROOT = fileURLToPath(new URL("..", import.meta.url));
+
+/** npm rewrites the second whenever it changes a library. */
+const OTHER_INPUTS = ["scripts/build.js", "node_modules/.package-lock.json"];
+
+const filesIn = (folder) =>
+  readdirSync(ROOT + folder, { withFileTypes: true }).flatMap((entry) =>
+    entry.isDirectory() ? filesIn(`${folder}/${entry.name}`) : `${folder}/${entry.name}`,
+  );
+
+/** Each state of the source has a folder of its own, so `/reload` gets new code and a running Pi keeps its chunks. */
+export async function currentBundle() {
+  const stamps = [...filesIn("src"), ...OTHER_INPUTS].map((path) => {
+    const stats = statSync(ROOT + path, { throwIfNoEntry: false });
+    return `${path} ${stats?.size} ${stats?.mtimeMs}`;
+  });
+  const folder = `${ROOT}dist/${createHash("sha256").update(stamps.join("\n")).digest("hex").slice(0, 12)}`;
+  if (!existsSync(`${folder}/index.js`)) await (await import("./build.js")).build(folder);
+  return `${folder}/index.js`;
+}
