@@ -13,6 +13,12 @@ export function load(given) {
   return import("./src/index.ts");
 }`;
 
+/** What the CommonJS libraries expect to find in scope. */
+const COMMON_JS = `
+import { createRequire as __createRequire } from "node:module";
+import { fileURLToPath as __fileURLToPath } from "node:url";
+const require = __createRequire(import.meta.url), __filename = __fileURLToPath(import.meta.url);`;
+
 /**
  * Stands in for one of Pi's modules. As CommonJS, it makes a name that an older Pi lacks undefined. The names are
  * inherited because esbuild copies a module's own properties for each file that imports it.
@@ -46,10 +52,7 @@ async function compile(outdir) {
     format: "esm",
     platform: "node",
     target: "node20.6",
-    // CommonJS libraries require Node's own modules.
-    banner: {
-      js: 'import { createRequire as __createRequire } from "node:module";\nconst require = __createRequire(import.meta.url);',
-    },
+    banner: { js: COMMON_JS },
     plugins: [piModules],
     logLevel: "silent",
   });
