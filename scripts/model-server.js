@@ -1,4 +1,4 @@
-// An OpenAI-compatible model on loopback whose replies come from a function. The demo, tests and benchmarks share it.
+// A model on loopback whose replies come from a function. The demo, tests and benchmarks share it.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
@@ -32,38 +32,55 @@ export function readRequest(body) {
   };
 }
 
+/**
+ * A wire format: Pi's name for it, how to read a request, and the events that stream an answer. This one is OpenAI's
+ * Chat Completions.
+ */
+const COMPLETIONS = {
+  api: "openai-completions",
+  path: "/v1",
+  read: readRequest,
+  events({ text, calls, tokens }) {
+    const tool_calls = calls?.map(({ id, name, input }, index) => ({
+      index,
+      id,
+      type: "function",
+      function: { name, arguments: JSON.stringify(input) },
+    }));
+    const usage = { prompt_tokens: tokens, completion_tokens: 1 };
+    return [
+      { choices: [{ index: 0, delta: { role: "assistant", content: text, tool_calls } }] },
+      { choices: [{ index: 0, delta: {}, finish_reason: calls ? "tool_calls" : "stop" }], usage },
+      "[DONE]",
+    ];
+  },
+};
+
+const serverSent = (event) =>
+  `${event.type ? `event: ${event.type}\n` : ""}data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`;
+
 /** `reply` gives text, `{calls: [[tool, arguments], …], tokens}`, or `{status, error}`. */
-export async function serveModel(reply) {
-  let calls = 0;
+export async function serveModel(reply, format = COMPLETIONS) {
+  let [answers, callsMade] = [0, 0];
   const server = createServer(async (request, response) => {
     const at = performance.now();
     const body = await json(request).catch(() => undefined);
     if (!body) return void response.end();
-    const given = await reply({ ...readRequest(body), at });
+    const given = await reply({ ...format.read(body, request.url), at });
     const answer = typeof given === "string" ? { text: given } : given;
     if (answer.error)
       return void response.writeHead(answer.status).end(JSON.stringify({ error: { message: answer.error } }));
 
-    const tool_calls = answer.calls?.map(([name, input], index) => ({
-      index,
-      id: `call_${++calls}`,
-      type: "function",
-      function: { name, arguments: JSON.stringify(input) },
-    }));
-    const usage = { prompt_tokens: answer.tokens ?? 10, completion_tokens: 1 };
-    const chunks = [
-      { choices: [{ index: 0, delta: { role: "assistant", content: answer.text, tool_calls } }] },
-      { choices: [{ index: 0, delta: {}, finish_reason: tool_calls ? "tool_calls" : "stop" }], usage },
-    ];
-    response.writeHead(200, { "content-type": "text/event-stream" });
-    response.end(`${chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join("")}data: [DONE]\n\n`);
+    const calls = answer.calls?.map(([name, input]) => ({ id: `call_${++callsMade}`, name, input }));
+    const events = format.events({ number: ++answers, text: answer.text, calls, tokens: answer.tokens ?? 10 }, body);
+    response.writeHead(200, { "content-type": "text/event-stream" }).end(events.map(serverSent).join(""));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     /** An entry for `providers` in Pi's models.json. */
     provider: (models) => ({
-      api: "openai-completions",
-      baseUrl: `http://127.0.0.1:${server.address().port}/v1`,
+      api: format.api,
+      baseUrl: `http://127.0.0.1:${server.address().port}${format.path}`,
       apiKey: "none",
       models,
     }),

@@ -3,11 +3,17 @@
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { HOSTS, NEWEST, ROOT } from "./hosts.js";
+import { apart, HOSTS, NEWEST, ROOT } from "./hosts.js";
+import { hasHost, installHost, installLocked } from "./install.js";
 import { serveModel } from "./model-server.js";
 
+// The demo needs the libraries and one Pi. It takes the tests' Pi where they have installed it.
+installLocked();
+const host = hasHost(HOSTS[NEWEST]) ? HOSTS[NEWEST] : apart(HOSTS[NEWEST]);
+if (!hasHost(HOSTS[NEWEST])) installHost(host);
+
 const agentDir = `${ROOT}/.demo`;
-const { cli } = HOSTS[NEWEST];
+const { cli } = host;
 const env = { ...process.env, PI_CODING_AGENT_DIR: agentDir, PI_SKIP_VERSION_CHECK: "1" };
 const update = (name, change) => {
   const path = `${agentDir}/${name}`;

@@ -1,25 +1,34 @@
-// Runs the unit tests once, and the end-to-end tests on each Pi that this Node can start.
+// Runs the unit tests once, and the end-to-end tests on each Pi that this Node can start, or on those in PI_HOST.
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { HOSTS, ROOT } from "./hosts.js";
+import { currentBundle } from "./bundle.js";
+import { HOSTS, hostNamed, ROOT } from "./hosts.js";
+import { installHost } from "./install.js";
 
 function run(title, folder, env = {}) {
   console.log(`\n${title}`);
   const files = readdirSync(`${ROOT}/test/${folder}`).map((name) => `test/${folder}/${name}`);
-  const options = ["--import", "tsx", "--test", "--test-reporter=spec", `--test-concurrency=${availableParallelism()}`];
-  const { status } = spawnSync(process.execPath, [...options, ...files], {
-    cwd: ROOT,
-    stdio: "inherit",
-    env: { ...process.env, ...env },
-  });
+  // One more than there are cores, since a test also waits: for a pipe, a timer or a terminal.
+  const concurrency = `--test-concurrency=${availableParallelism() + 1}`;
+  const { status } = spawnSync(
+    process.execPath,
+    ["--import", "tsx", "--test", "--test-reporter=spec", concurrency, ...files],
+    { cwd: ROOT, stdio: "inherit", env: { ...process.env, ...env } },
+  );
   if (status !== 0) process.exitCode = 1;
 }
 
+// Otherwise the first Pi of each test file would build it.
+await currentBundle();
 run("Unit and property tests", "unit");
-for (const [name, { runs }] of Object.entries(HOSTS)) {
-  if (process.env.PI_HOST && process.env.PI_HOST !== name) continue;
-  if (runs) run(`End-to-end tests on Pi ${name}`, "e2e", { PI_HOST: name });
+for (const name of process.env.PI_HOST?.split(",") ?? Object.keys(HOSTS)) {
+  const host = hostNamed(name);
+  if (!host.runs) {
+    console.log(`\nPi ${host.version} was skipped: it needs Node 22.19 or later, and this is ${process.version}.`);
+    if (process.env.PI_HOST) process.exitCode = 1;
+    continue;
+  }
+  if (host.folder !== ROOT) installHost(host);
+  run(`End-to-end tests on Pi ${host.version}`, "e2e", { PI_HOST: name });
 }
-if (!HOSTS.current.runs)
-  console.log(`\nCurrent Pi was skipped: it needs Node 22.19 or later, and this is ${process.version}.`);

@@ -4,8 +4,8 @@ import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
-import { HOSTS, ROOT } from "../../scripts/hosts.js";
-import { copyPackage, currentOnly, HOST, role, startPi, working } from "../support/pi.ts";
+import { ROOT } from "../../scripts/hosts.js";
+import { CLI, copyPackage, currentOnly, role, startPi, working } from "../support/pi.ts";
 
 const json = async (pi, ...args) => {
   const result = await pi.bin([...args, "--json"]);
@@ -158,7 +158,7 @@ test("long output reaches a slow pipe whole", async (t) => {
   const pi = await startPi(t, { roles: { big: role("", "word ".repeat(100_000)) } });
   const child = pi.spawn(["show", "big", "--json"], {
     program: `${ROOT}/bin/pi-roles.js`,
-    env: { PI_ROLES_PI: HOSTS[HOST].cli },
+    env: { PI_ROLES_PI: CLI },
   });
   child.stdout.on("readable", () => {});
   await setTimeout(2000);

@@ -14,12 +14,14 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { HOSTS, NEWEST, ROOT } from "../../scripts/hosts.js";
+import { hostNamed, NEWEST, ROOT } from "../../scripts/hosts.js";
 import { serveModel } from "../../scripts/model-server.js";
 import { connect } from "./rpc.ts";
 
 export const HOST = process.env.PI_HOST ?? NEWEST;
-export const IS_CURRENT = HOST === "current";
+export const CLI = hostNamed(HOST).cli;
+/** Whether this is a release under Pi's current name. */
+export const IS_CURRENT = HOST !== "0.73.1";
 export const currentOnly = { skip: !IS_CURRENT && "needs current Pi" };
 export const OUR_TOOLS = ["switch_role", "load_skill", "list_roles"];
 
@@ -44,6 +46,8 @@ export function scratch(t) {
   return folder;
 }
 
+const NODE_OPTIONS = `--require ${JSON.stringify(`${ROOT}/test/support/quick-start.cjs`)}`;
+
 const MODELS = [
   { id: "first", reasoning: true },
   { id: "second", reasoning: true },
@@ -53,11 +57,22 @@ const MODELS = [
 
 /**
  * `roles` maps a name to a header, or to a whole file if it starts with `---`. `files` go into the project, `home`
- * into Pi's own folder, and `extensions` (the bodies of their factories) load after pi-roles.
+ * into Pi's own folder, and `extensions` (the bodies of their factories) load after pi-roles. `format` and `models`
+ * choose another provider's API (wire-formats.ts).
  */
 export async function startPi(
   t,
-  { roles = {}, skills = [], settings = {}, files = {}, home = {}, extensions = {}, packages = [ROOT] } = {},
+  {
+    roles = {},
+    skills = [],
+    settings = {},
+    files = {},
+    home = {},
+    extensions = {},
+    packages = [ROOT],
+    format = undefined,
+    models = MODELS,
+  } = {},
 ) {
   const running = new Set();
   t.after(() => Promise.all([...running].map((child) => child.kill("SIGKILL") && once(child, "exit"))));
@@ -67,14 +82,14 @@ export async function startPi(
     pi.requests.push(request);
     const reply = pi.replies.shift() ?? pi.model;
     return typeof reply === "function" ? reply(request) : reply;
-  });
+  }, format);
   t.after(() => server.close());
 
   const pi = {
     top,
     cwd,
     agentDir,
-    env: { PATH: process.env.PATH, HOME: top, PI_OFFLINE: "1", NO_COLOR: "1" },
+    env: { PATH: process.env.PATH, HOME: top, PI_OFFLINE: "1", NO_COLOR: "1", NODE_OPTIONS },
     requests: [],
     /** The model's next replies; once they run out, `model` answers. */
     replies: [],
@@ -87,7 +102,7 @@ export async function startPi(
       });
     },
     setSettings(more) {
-      const base = { defaultProvider: "test", defaultModel: "first", retry: { enabled: false }, packages };
+      const base = { defaultProvider: "test", defaultModel: models[0].id, retry: { enabled: false }, packages };
       writeFiles(agentDir, { "settings.json": { ...base, ...more } });
     },
     /** Writes an extension outside Pi's folders, for `-e`. */
@@ -97,7 +112,7 @@ export async function startPi(
       });
       return join(top, `extensions/${name}.ts`);
     },
-    spawn(args, { env, cwd: folder = cwd, stdin = "ignore", program = HOSTS[HOST].cli } = {}) {
+    spawn(args, { env, cwd: folder = cwd, stdin = "ignore", program = CLI } = {}) {
       const child = spawn(process.execPath, [program, ...args], {
         cwd: folder,
         env: { ...pi.env, ...env },
@@ -130,14 +145,14 @@ export async function startPi(
       pi.run(args, {
         ...options,
         program: `${ROOT}/bin/pi-roles.js`,
-        env: { PI_ROLES_PI: HOSTS[HOST].cli, ...options.env },
+        env: { PI_ROLES_PI: CLI, ...options.env },
       }),
     /** A conversation over RPC, which has a UI. */
     open: (...args) => connect(pi, args),
   };
 
   writeFiles(cwd, { "AGENTS.md": "The project rules.", ".git/HEAD": "ref: refs/heads/main\n", ...files });
-  writeFiles(agentDir, { "models.json": { providers: { test: server.provider(MODELS) } }, ...home });
+  writeFiles(agentDir, { "models.json": { providers: { test: server.provider(models) } }, ...home });
   for (const name of skills) writeFiles(agentDir, { [`skills/${name}/SKILL.md`]: skill(name) });
   for (const [name, header] of Object.entries(roles)) pi.setRole(name, header);
   packages = [...packages, ...Object.entries(extensions).map(([name, body]) => pi.extension(name, body))];
@@ -156,6 +171,7 @@ export function addMcpServer(pi, exposure) {
   writeFiles(pi.agentDir, { "mcp.json": { mcpServers: { ops } } });
 }
 
+/** A second checkout, with these libraries. */
 export function copyPackage({ top }) {
   for (const name of ["src", "agents", "extensions", "scripts", "package.json"])
     cpSync(`${ROOT}/${name}`, `${top}/copy/${name}`, { recursive: true });
