@@ -1,4 +1,5 @@
 // Runs the unit tests once, and the end-to-end tests on each Pi that this Node can start, or on those in PI_HOST.
+// With the name of a folder in test/, it runs only that one on them.
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
@@ -21,7 +22,8 @@ function run(title, folder, env = {}) {
 
 // Otherwise the first Pi of each test file would build it.
 await currentBundle();
-run("Unit and property tests", "unit");
+const [only] = process.argv.slice(2);
+if (!only) run("Unit and property tests", "unit");
 for (const name of process.env.PI_HOST?.split(",") ?? Object.keys(HOSTS)) {
   const host = hostNamed(name);
   if (!host.runs) {
@@ -30,5 +32,5 @@ for (const name of process.env.PI_HOST?.split(",") ?? Object.keys(HOSTS)) {
     continue;
   }
   if (host.folder !== ROOT) installHost(host);
-  run(`End-to-end tests on Pi ${host.version}`, "e2e", { PI_HOST: name });
+  run(`test/${only ?? "e2e"} on Pi ${host.version}`, only ?? "e2e", { PI_HOST: name });
 }

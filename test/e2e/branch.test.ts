@@ -40,16 +40,24 @@ test("/tree back to before any role gives stock Pi", async (t) => {
   assert.deepEqual([facts(back), back.system, ui.footer], [facts(stock), stock.system, undefined]);
 });
 
-test("-c resumes the recorded role over the default, the flag wins, and off is exact afterwards", async (t) => {
+test("-c in a conversation with a role", async (t) => {
   const pi = await startPi(t, { roles, skills: ["lint"], settings: { defaultRole: "reviewer" } });
   const stock = await pi.ask("off", { args: ["--no-session"] });
   await pi.ask("a");
-  assert.deepEqual(facts(await pi.ask(null, resume)), IN_A);
-  assert.equal((await pi.ask("typo", resume)).status, 2);
-  assert.deepEqual(facts(await pi.ask("b", resume)), IN_B);
-  assert.deepEqual(facts(await pi.ask(null, resume)), IN_B);
-  await pi.ask(null, { ...resume, prompt: "/role off" });
-  assert.deepEqual(facts(await pi.ask(null, resume)), facts(stock));
+  await t.test("resumes the recorded role over the default", async () => {
+    assert.deepEqual(facts(await pi.ask(null, resume)), IN_A);
+  });
+  await t.test("fails on a mistyped --role", async () => {
+    assert.equal((await pi.ask("typo", resume)).status, 2);
+  });
+  await t.test("takes and records the role of --role", async () => {
+    assert.deepEqual(facts(await pi.ask("b", resume)), IN_B);
+    assert.deepEqual(facts(await pi.ask(null, resume)), IN_B);
+  });
+  await t.test("is stock Pi after /role off", async () => {
+    await pi.ask(null, { ...resume, prompt: "/role off" });
+    assert.deepEqual(facts(await pi.ask(null, resume)), facts(stock));
+  });
 });
 
 test("/reload keeps the role that was chosen after the flag, and reads its file again", async (t) => {
@@ -75,15 +83,23 @@ test("when the file is gone or broken, the recorded role holds with a notice", a
   }
 });
 
-test("when the file now grants more, the user is asked, and without a UI the recorded tools hold", async (t) => {
+async function withWiderFile(t) {
   const pi = await startPi(t, { roles: { ...roles, a: "tools: read" } });
   await pi.ask("a");
   pi.setRole("a", "tools: read, bash\nallowedRoles: b");
+  return pi;
+}
+
+test("when the file now grants more and there is no UI, the recorded tools hold", async (t) => {
+  const pi = await withWiderFile(t);
   const unasked = await pi.ask(null, { ...resume, replies: [call("switch_role", { role: "b" })] });
   assert.deepEqual(working(unasked), ["read"]);
   assert.match(unasked.results[0], /NOT_ALLOWED/);
   assert.match(unasked.stderr, /now also grants bash, the tools of b/);
+});
 
+test("when the file now grants more, the user is asked until they agree", async (t) => {
+  const pi = await withWiderFile(t);
   const ui = await pi.open("-c");
   ui.answers.push(false, true);
   assert.deepEqual(working(await ui.ask()), ["read"]);

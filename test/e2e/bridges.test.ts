@@ -138,16 +138,25 @@ for (const [name, source, toolName, input] of [
   });
 }
 
-test("the example extension contributes a role, and its handle replays a preparation", async (t) => {
-  const pi = await startPi(t, { roles: { r: "tools: read" }, packages: [ROOT, EXAMPLE] });
-  const brief = async (args) => (await pi.ask(null, { prompt: `/brief ${args}` })).stderr;
+test("the example extension contributes a role", async (t) => {
+  const pi = await startPi(t, { packages: [ROOT, EXAMPLE] });
   assert.deepEqual((await pi.ask("release-notes")).roles, ["release-notes"]);
-  const first = await brief("r mine");
+});
+
+const brief = async (pi, args) => (await pi.ask(null, { prompt: `/brief ${args}` })).stderr;
+
+test("the example extension's handle replays a preparation", async (t) => {
+  const pi = await startPi(t, { roles: { r: "tools: read" }, packages: [ROOT, EXAMPLE] });
+  const first = await brief(pi, "r mine");
   pi.setRole("r", "tools: bash");
-  assert.equal(await brief("r mine"), first);
-  assert.match(await brief("r"), /tools: bash/);
-  assert.match(await brief("planner mine"), /^HANDLE_CONFLICT/);
-  assert.match(await brief("nobody"), /^UNKNOWN_ROLE/);
+  assert.equal(await brief(pi, "r mine"), first);
+  assert.match(await brief(pi, "r"), /tools: bash/);
+  assert.match(await brief(pi, "planner mine"), /^HANDLE_CONFLICT/);
+});
+
+test("the example extension gets the code of a failed preparation", async (t) => {
+  const pi = await startPi(t, { packages: [ROOT, EXAMPLE] });
+  assert.match(await brief(pi, "nobody"), /^UNKNOWN_ROLE/);
 });
 
 for (const packages of [

@@ -35,36 +35,43 @@ test("a child has its own role and the project's context, and nothing of its par
   assert.deepEqual([requests[2].system, requests[2].tools], [requests[0].system, requests[0].tools]);
 });
 
-test("a role with read and delegate cannot get a file written, by any route, without allowedRoles", async (t) => {
-  const roles = {
-    boss: "tools: read, delegate",
-    open: "",
-    relay: 'tools: read, delegate\nallowedRoles: "*"',
-    lead: "tools: read, delegate\nallowedRoles: worker",
-  };
-  const pi = await startPi(t, { roles });
-  const direct = await pi.ask("boss", { replies: [delegate("worker"), write, "tried"] });
-  assert.deepEqual(working(direct.requests[1]), ["read"]);
-  assert.match(direct.results[0], /^tried\n\n\["worker" ran without bash, edit, write/);
+const CHAIN = {
+  boss: "tools: read, delegate",
+  open: "",
+  relay: 'tools: read, delegate\nallowedRoles: "*"',
+  lead: "tools: read, delegate\nallowedRoles: worker",
+};
+const to = (role) => call("switch_role", { role });
 
-  for (const [chosen, ...replies] of [
-    ["boss", delegate("open"), write],
-    ["boss", delegate("relay"), delegate("worker"), write],
-    ["boss", call("switch_role", { role: "relay" }), delegate("worker"), write],
-    ["boss", delegate("boss"), call("switch_role", { role: "worker" }), write],
-    [null, delegate("boss"), delegate("worker"), write],
-  ]) {
-    await pi.ask(chosen, { replies });
-    assert.ok(!wrote(pi), JSON.stringify(replies));
-  }
+test("a child gets no tool that its parent's role lacks, and the result says so", async (t) => {
+  const pi = await startPi(t, { roles: CHAIN });
+  const { requests, results } = await pi.ask("boss", { replies: [delegate("worker"), write, "tried"] });
+  assert.deepEqual([working(requests[1]), wrote(pi)], [["read"], false]);
+  assert.match(results[0], /^tried\n\n\["worker" ran without bash, edit, write/);
+});
+
+for (const [route, chosen, ...replies] of [
+  ["a child with no limit", "boss", delegate("open")],
+  ["a child that has allowedRoles", "boss", delegate("relay"), delegate("worker")],
+  ["a switch to a role that has allowedRoles", "boss", to("relay"), delegate("worker")],
+  ["a child that switches", "boss", delegate("boss"), to("worker")],
+  ["a child of its own, when it is a child itself", null, delegate("boss"), delegate("worker")],
+]) {
+  test(`a role with read and delegate cannot get a file written through ${route}`, async (t) => {
+    const pi = await startPi(t, { roles: CHAIN });
+    await pi.ask(chosen, { replies: [...replies, write] });
+    assert.ok(!wrote(pi));
+  });
+}
+
+test("allowedRoles lets a child have tools that its parent lacks", async (t) => {
+  const pi = await startPi(t, { roles: CHAIN });
   await pi.ask("lead", { replies: [delegate("worker"), write] });
   assert.ok(wrote(pi));
 });
 
-test("a child's calls must pass the ceiling's scopes and Pi's flags", async (t) => {
-  const pi = await startPi(t, {
-    roles: { docs: "tools: write(docs/**), delegate", lead: "tools: delegate\nallowedRoles: worker" },
-  });
+test("a child's calls must pass the ceiling's scopes", async (t) => {
+  const pi = await startPi(t, { roles: { docs: "tools: write(docs/**), delegate" } });
   const { requests } = await pi.ask("docs", {
     replies: [delegate("worker"), write, call("write", { path: "docs/a", content: "x" })],
   });
@@ -73,11 +80,17 @@ test("a child's calls must pass the ceiling's scopes and Pi's flags", async (t) 
     [true, false],
   );
   assert.match(requests[4].results[0], /ran without read, bash, edit.*, and with only write\(docs\/\*\*\)/);
+  assert.ok(!wrote(pi));
+});
+
+test("a tool that Pi's flags removed stays off in a child", async (t) => {
+  const pi = await startPi(t, { roles: { lead: "tools: delegate\nallowedRoles: worker" } });
   const flagged = await pi.ask("lead", { args: ["--no-builtin-tools"], replies: [delegate("worker"), write] });
   assert.deepEqual([working(flagged.requests[1]), wrote(pi)], [[], false]);
 });
 
-test("another extension's guard, flag, tool and provider hold in the child, unless `extensions` leaves it out", async (t) => {
+/** A Pi with an extension that has a flag, a guard, a tool and a provider. */
+async function withGuard(t) {
   const pi = await startPi(t, { roles: { free: "extensions: !guard", using: "tools: notes\nmodel: extra/model" } });
   const { baseUrl } = JSON.parse(pi.read(`${pi.agentDir}/models.json`)).providers.test;
   const model = {
@@ -95,14 +108,24 @@ test("another extension's guard, flag, tool and provider hold in the child, unle
      pi.registerProvider("extra", ${JSON.stringify({ baseUrl, apiKey: "none", api: "openai-completions", models: [model] })});
      ${tool("notes")}`,
   );
-  const args = ["-e", guard, "--careful"];
-  assert.deepEqual((await pi.ask(null, { args, replies: [delegate("worker"), write] })).requests[2].results, [
-    "Guarded.",
-  ]);
-  const using = (await pi.ask(null, { args, replies: [delegate("using"), call("notes")] })).requests[2];
-  assert.deepEqual([using.model, using.results], ["model", ["notes ran"]]);
+  return { pi, ask: (...replies) => pi.ask(null, { args: ["-e", guard, "--careful"], replies }) };
+}
+
+test("another extension's guard and flag hold in the child", async (t) => {
+  const { pi, ask } = await withGuard(t);
+  assert.deepEqual((await ask(delegate("worker"), write)).requests[2].results, ["Guarded."]);
   assert.ok(!wrote(pi));
-  await pi.ask(null, { args, replies: [delegate("free"), write] });
+});
+
+test("a child can use another extension's tool and provider", async (t) => {
+  const { ask } = await withGuard(t);
+  const using = (await ask(delegate("using"), call("notes"))).requests[2];
+  assert.deepEqual([using.model, using.results], ["model", ["notes ran"]]);
+});
+
+test("`extensions` can leave another extension out of the child", async (t) => {
+  const { pi, ask } = await withGuard(t);
+  await ask(delegate("free"), write);
   assert.ok(wrote(pi));
 });
 
@@ -226,12 +249,16 @@ test("subagents go three deep", async (t) => {
   assert.equal(requests.length, 8);
 });
 
-test("the operator accepts an answer or sends it back; without a UI it is unreviewed", async (t) => {
+test("without a UI, a gated answer is marked as unreviewed", async (t) => {
   const pi = await startPi(t);
   assert.match(
     (await pi.ask(null, { replies: [delegate("designer", { gate: "none" }), "mock"] })).results[0],
     /^mock\n\n\[Unreviewed/,
   );
+});
+
+test("the operator accepts an answer or sends it back", async (t) => {
+  const pi = await startPi(t);
   const ui = await pi.open();
   ui.answers.push("Send back with a remark", "Bigger", "Accept");
   const { results } = await ui.ask("go", delegate("planner", { gate: "operator" }), "small plan", "big plan");

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync, symlinkSync } from "node:fs";
-import { test } from "node:test";
+import { describe, test } from "node:test";
 import { addMcpServer, call, currentOnly, IS_CURRENT, OUR_TOOLS, startPi, tool, working } from "../support/pi.ts";
 
 const write = (path) => call("write", { path, content: "x" });
@@ -46,33 +46,40 @@ const ROUTES = {
   deferred: (name) => [call("tool_search", { query: "lookup deploy operation" }), call(name)],
 };
 for (const [exposure, route] of Object.entries(ROUTES)) {
-  test(`with ${exposure} exposure an MCP tool runs inside the role, and not outside it`, currentOnly, async (t) => {
-    const pi = await startPi(t, {
-      roles: { reader: "tools: read", some: "tools: read, mcp__ops__look*", named: "tools: ops/lookup" },
-    });
-    addMcpServer(pi, exposure);
+  describe(`an MCP tool with ${exposure} exposure`, currentOnly, () => {
     const replies = [...route("mcp__ops__deploy"), ...route("mcp__ops__lookup")];
-
-    const reader = await pi.run(["--role", "reader", "-p", "one", "two"], { replies });
-    for (const request of reader.requests) assert.deepEqual(working(request), ["read"]);
-    assert.doesNotMatch(reader.system, /^- (codemode|tool_search)/m);
-    assert.deepEqual([ran(pi, "deploy"), ran(pi, "lookup")], [false, false]);
-
-    for (const name of ["some", "named"]) {
-      const { requests, results, stderr } = await pi.ask(name, { replies });
-      assert.match(results.at(-1), /lookup ran/);
-      assert.equal(stderr, "");
-      for (const request of requests) assert.ok(!request.tools.includes("mcp__ops__deploy"));
-      assert.ok(!ran(pi, "deploy"));
+    async function withServer(t, tools) {
+      const pi = await startPi(t, { roles: { r: `tools: ${tools}` } });
+      addMcpServer(pi, exposure);
+      return pi;
     }
-    assert.match(
-      (
-        await pi.run(["--role", "reader", "-p", "one", "/role off", "two"], {
-          replies: ["done", ...route("mcp__ops__deploy")],
-        })
-      ).results.at(-1),
-      /deploy ran/,
-    );
+
+    test("is neither declared nor run outside the role", async (t) => {
+      const pi = await withServer(t, "read");
+      const { requests, system } = await pi.run(["--role", "r", "-p", "one", "two"], { replies });
+      for (const request of requests) assert.deepEqual(working(request), ["read"]);
+      assert.doesNotMatch(system, /^- (codemode|tool_search)/m);
+      assert.deepEqual([ran(pi, "deploy"), ran(pi, "lookup")], [false, false]);
+    });
+
+    for (const tools of ["read, mcp__ops__look*", "ops/lookup"]) {
+      test(`runs under \`tools: ${tools}\`, and its sibling does not`, async (t) => {
+        const pi = await withServer(t, tools);
+        const { requests, results, stderr } = await pi.ask("r", { replies });
+        assert.match(results.at(-1), /lookup ran/);
+        assert.equal(stderr, "");
+        for (const request of requests) assert.ok(!request.tools.includes("mcp__ops__deploy"));
+        assert.ok(!ran(pi, "deploy"));
+      });
+    }
+
+    test("runs again after /role off", async (t) => {
+      const pi = await withServer(t, "read");
+      const { results } = await pi.run(["--role", "r", "-p", "one", "/role off", "two"], {
+        replies: ["done", ...route("mcp__ops__deploy")],
+      });
+      assert.match(results.at(-1), /deploy ran/);
+    });
   });
 }
 
@@ -160,37 +167,32 @@ test("allowedRoles lifts the ceiling for the roles that it names", async (t) => 
   assert.equal(pi.read("out"), "x");
 });
 
-test("a tool that Pi's flags removed stays off under a role that names it", async (t) => {
-  const pi = await startPi(t, { roles: { all: "tools: read, write, bash, grep" } });
-  const flags = [
-    [["--no-builtin-tools"], []],
-    [["--tools", "read"], ["read"]],
-    ...(IS_CURRENT
-      ? [
-          [
-            ["--tools", "-write,-bash"],
-            ["grep", "read"],
-          ],
-          [
-            ["--exclude-tools", "w*"],
-            ["bash", "grep", "read"],
-          ],
-        ]
-      : []),
-  ];
-  for (const [args, left] of flags) {
-    const request = await pi.ask("all", { args, replies: [write("out")] });
-    assert.deepEqual([working(request), request.stderr], [left, ""], args.join(" "));
-  }
-  assert.ok(!existsSync(`${pi.cwd}/out`));
+for (const [flags, left, options = {}] of [
+  ["--no-builtin-tools", []],
+  ["--tools read", ["read"]],
+  ["--tools -write,-bash", ["grep", "read"], currentOnly],
+  ["--exclude-tools w*", ["bash", "grep", "read"], currentOnly],
+]) {
+  test(`a tool that ${flags} removed stays off under a role that names it`, options, async (t) => {
+    const pi = await startPi(t, { roles: { all: "tools: read, write, bash, grep" } });
+    const request = await pi.ask("all", { args: flags.split(" "), replies: [write("out")] });
+    assert.deepEqual([working(request), request.stderr], [left, ""]);
+    assert.ok(!existsSync(`${pi.cwd}/out`));
+  });
+}
+
+test("a pattern permits tools, and switches none on", async (t) => {
+  const pi = await startPi(t, { roles: { pattern: 'tools: "*e*, !delegate"' } });
+  assert.deepEqual(working(await pi.ask("pattern")), ["edit", "read", "write"]);
 });
 
-test("a pattern permits tools, and only a name or a group switches one on", async (t) => {
-  const pi = await startPi(t, {
-    roles: { pattern: 'tools: "*e*, !delegate"', group: "tools: group:read", none: "tools:" },
-  });
-  assert.deepEqual(working(await pi.ask("pattern")), ["edit", "read", "write"]);
+test("a group switches its tools on", async (t) => {
+  const pi = await startPi(t, { roles: { group: "tools: group:read" } });
   assert.deepEqual(working(await pi.ask("group")), ["find", "grep", "ls", "read"]);
+});
+
+test("an empty `tools` leaves only our three", async (t) => {
+  const pi = await startPi(t, { roles: { none: "tools:" } });
   assert.deepEqual((await pi.ask("none")).tools, OUR_TOOLS);
 });
 

@@ -16,8 +16,9 @@ function stored(pi, ending = ".json") {
     .map((name) => `${folder}/${name}`);
 }
 
+const runCommand = (args) => `/roles ${JSON.stringify(["run", "--json", ...args])}`;
 /** `run` without the bin in between, so that a kill reaches Pi itself. */
-const runArgs = (...args) => ["--no-session", "-p", `/roles ${JSON.stringify(["run", "--json", ...args])}`];
+const runArgs = (...args) => ["--no-session", "-p", runCommand(args)];
 async function run(pi, args, flags = []) {
   const result = await pi.run([...flags, ...runArgs(...args)]);
   return { ...result, ...JSON.parse(result.stdout) };
@@ -41,24 +42,26 @@ test("after a restart a handle continues with its saved configuration, whatever 
   }
 });
 
-test("calls for one handle queue, a different option conflicts, and a fork starts with no handles", async (t) => {
+test("in one conversation", async (t) => {
   const pi = await startPi(t, { roles, skills: ["lint"] });
   const ui = await pi.open();
-  await ui.ask("one", { calls: ["a", "b"].flatMap((task) => delegate(task).calls) });
-  assert.deepEqual(pi.requests[2].prompts, ["a", "b"]);
-  const { results } = await ui.ask(
-    "two",
-    delegate("c", { role: "planner" }),
-    delegate("c", { model: "first" }),
-    delegate("c", { handle: "../x" }),
-  );
-  assert.deepEqual(
-    results.slice(2).map((text) => text.split(":")[0]),
-    ["HANDLE_CONFLICT", "HANDLE_CONFLICT", "NOT_ALLOWED"],
-  );
-  await ui.send({ type: "fork", entryId: await ui.entryOf("two") });
-  await ui.ask("forked", delegate("fresh"));
-  assert.deepEqual(pi.requests.at(-2).prompts, ["fresh"]);
+  await t.test("calls for one handle queue", async () => {
+    await ui.ask("one", { calls: ["a", "b"].flatMap((task) => delegate(task).calls) });
+    assert.deepEqual(pi.requests[2].prompts, ["a", "b"]);
+  });
+  await t.test("another role or model conflicts with a handle, and a path is no name for one", async () => {
+    const calls = [{ role: "planner" }, { model: "first" }, { handle: "../x" }].map((more) => delegate("c", more));
+    const { results } = await ui.ask("two", ...calls);
+    assert.deepEqual(
+      results.slice(2).map((text) => text.split(":")[0]),
+      ["HANDLE_CONFLICT", "HANDLE_CONFLICT", "NOT_ALLOWED"],
+    );
+  });
+  await t.test("a fork starts with no handles", async () => {
+    await ui.send({ type: "fork", entryId: await ui.entryOf("two") });
+    await ui.ask("forked", delegate("fresh"));
+    assert.deepEqual(pi.requests.at(-2).prompts, ["fresh"]);
+  });
 });
 
 test("a lower ceiling makes a handle incompatible, until it is raised again", async (t) => {
@@ -101,17 +104,15 @@ test("whatever is gone or damaged gives RESUME_INCOMPATIBLE with the cause, and 
     [/conversation is damaged or gone/, flags, transcript, () => ""],
   ];
   for (const [cause, given, path = record, change = (text) => text] of changes) {
-    const before = pi.read(path);
-    pi.write({ [path]: change(before) });
-    const kept = pi.read(record);
-    const { status, error, requests } = await run(pi, args, given);
-    assert.deepEqual(
-      [status, error?.code, requests.length, pi.read(record)],
-      [1, "RESUME_INCOMPATIBLE", 0, kept],
-      String(cause),
-    );
-    assert.match(error.message, cause);
-    pi.write({ [path]: before });
+    await t.test(cause.source, async () => {
+      const before = pi.read(path);
+      pi.write({ [path]: change(before) });
+      const kept = pi.read(record);
+      const { status, error, requests } = await run(pi, args, given);
+      assert.deepEqual([status, error?.code, requests.length, pi.read(record)], [1, "RESUME_INCOMPATIBLE", 0, kept]);
+      assert.match(error.message, cause);
+      pi.write({ [path]: before });
+    });
   }
   const again = await run(pi, args, flags);
   assert.deepEqual([again.replayed, again.prompts], [true, ["task", "task"]]);
@@ -151,16 +152,33 @@ test("SIGKILL at 50 random moments of a dispatch never leaves a handle that cann
   await once(whole.child.stdout, "data");
   const duration = performance.now() - whole.at;
 
+  // Each of 25 handles is killed twice. After each round, one new process resumes them all.
+  const percents = fc.sample(fc.noBias(fc.nat(100)), { seed: 5, numRuns: 50 });
   let interrupted = 0;
-  for (const [index, percent] of fc.sample(fc.noBias(fc.nat(100)), { seed: 5, numRuns: 50 }).entries()) {
-    const args = ["r", "task", "--handle", `h${index % 25}`, "--request-id", `${index}`];
-    const { child, exited } = await start(args);
-    await setTimeout((duration * percent) / 100);
-    child.kill("SIGKILL");
-    await exited;
-    const resumed = await run(pi, args);
-    assert.deepEqual([resumed.ok, resumed.text], [true, "finished"], resumed.stdout);
-    if (resumed.prompts?.at(-1).includes("interrupted")) interrupted++;
+  for (const round of [0, 1]) {
+    const calls = Array.from({ length: 25 }, (_, at) => [
+      "r",
+      "task",
+      "--handle",
+      `h${at}`,
+      "--request-id",
+      `${round}`,
+    ]);
+    for (const args of calls) {
+      const { child, exited } = await start(args);
+      await setTimeout((duration * percents.shift()) / 100);
+      child.kill("SIGKILL");
+      await exited;
+    }
+    const { stdout, requests } = await pi.run(["--no-session", "-p", ...calls.map(runCommand)]);
+    const resumed = stdout.split(/^(?=\{)/m).map((json) => JSON.parse(json));
+    assert.deepEqual(
+      resumed.map(({ ok, text }) => [ok, text]),
+      Array(25).fill([true, "finished"]),
+      stdout,
+    );
+    const openings = requests.filter(({ messages }) => messages.at(-1).role === "user");
+    interrupted += openings.filter(({ prompts }) => prompts.at(-1).includes("interrupted")).length;
   }
   t.diagnostic(`${interrupted} of 50 were resumed from an interrupted request`);
   assert.ok(interrupted > 0);

@@ -157,11 +157,16 @@ test("a failed switch changes nothing", async (t) => {
   assert.match(after.results[0], /UNKNOWN_ROLE/);
 });
 
-test("--model always wins, and a model picked by hand wins until the user chooses a role that names one", async (t) => {
-  const pi = await startPi(t, { roles: { ...roles, c: "tools: read\nmodel: test/second\nthinking: high" } });
+const withModels = { roles: { ...roles, c: "tools: read\nmodel: test/second\nthinking: high" } };
+
+test("--model and --thinking win over the role's", async (t) => {
+  const pi = await startPi(t, withModels);
   const flagged = await pi.ask("c", { args: ["--model", "test/third", "--thinking", "low"] });
   assert.deepEqual([flagged.model, flagged.body.reasoning_effort], ["third", "low"]);
+});
 
+test("a model picked by hand wins until the user chooses a role that names one", async (t) => {
+  const pi = await startPi(t, withModels);
   const ui = await pi.open("--role", "b");
   await ui.send({ type: "set_model", provider: "test", modelId: "third" });
   await ui.reload();

@@ -5,18 +5,32 @@ import { call, currentOnly, role, startPi, working, writeFiles } from "../suppor
 const mine = { roles: { mine: "tools: read" } };
 const cloned = { ".pi/agents/mine.md": role("tools: read, bash", "Cloned text."), "src/deep/file": "" };
 
-test("a cloned repository's role gets no more tools than the user's own until the folder is trusted", async (t) => {
-  const pi = await startPi(t, { ...mine, files: cloned });
-  for (const cwd of [pi.cwd, `${pi.cwd}/src/deep`]) {
-    const limited = await pi.ask("mine", { cwd });
+for (const [place, folder] of [
+  ["its root", ""],
+  ["a subfolder", "/src/deep"],
+]) {
+  test(`in ${place}, a cloned repository's role gets no more tools than the user's own`, async (t) => {
+    const pi = await startPi(t, { ...mine, files: cloned });
+    const limited = await pi.ask("mine", { cwd: pi.cwd + folder });
     assert.deepEqual(working(limited), ["read"]);
     assert.match(limited.system, /Cloned text/);
     assert.match(limited.stderr, /have not trusted.*--approve/);
-    const approved = await pi.ask("mine", { cwd, args: ["--approve"] });
+  });
+
+  test(`in ${place}, --approve gives a cloned repository's role its tools`, async (t) => {
+    const pi = await startPi(t, { ...mine, files: cloned });
+    const approved = await pi.ask("mine", { cwd: pi.cwd + folder, args: ["--approve"] });
     assert.deepEqual([working(approved), approved.stderr], [["bash", "read"], ""]);
-  }
+  });
+}
+
+test("--no-approve leaves a cloned repository's role out", async (t) => {
+  const pi = await startPi(t, { ...mine, files: cloned });
   assert.doesNotMatch((await pi.ask("mine", { args: ["--no-approve"] })).system, /Cloned text/);
-  pi.setSettings({ defaultProjectTrust: "always" });
+});
+
+test("defaultProjectTrust: always gives a cloned repository's role its tools", async (t) => {
+  const pi = await startPi(t, { ...mine, files: cloned, settings: { defaultProjectTrust: "always" } });
   assert.deepEqual(working(await pi.ask("mine")), ["bash", "read"]);
 });
 

@@ -75,6 +75,8 @@ export async function startPi(
   } = {},
 ) {
   const running = new Set();
+  const endings = [];
+  t.after(() => Promise.all(endings.map((end) => end())));
   t.after(() => Promise.all([...running].map((child) => child.kill("SIGKILL") && once(child, "exit"))));
   const top = scratch(t);
   const [agentDir, cwd] = [join(top, ".pi/agent"), join(top, "project")];
@@ -94,6 +96,8 @@ export async function startPi(
     /** The model's next replies; once they run out, `model` answers. */
     replies: [],
     model: "done",
+    /** Runs `end` after the test, while the scratch home is still there. */
+    beforeEnd: (end) => endings.push(end),
     write: (given) => writeFiles(cwd, given),
     read: (path) => readFileSync(resolve(cwd, path), "utf8"),
     setRole(name, header) {
