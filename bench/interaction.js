@@ -119,6 +119,9 @@ export async function guard() {
 export async function routing({ skills: all, prompts: given }) {
   const rows = [];
   for (const [lensCount, skillCount, paths] of [
+    [0, 40, false],
+    [0, 200, false],
+    [0, 2000, false],
     [10, 200, false],
     [100, 2000, false],
     [100, 2000, true],
@@ -139,8 +142,18 @@ export async function routing({ skills: all, prompts: given }) {
     rmSync(`${pi.cwd}/.git`, { recursive: true });
     await once(spawn("git", ["init", "-q"], { cwd: pi.cwd }), "exit");
     const { args, times } = stopwatch(pi, "before_agent_start");
-    const ui = await pi.open(...args, "--no-session", "--role", "r");
     const prompts = repeat(350, (index) => given?.[index % given.length] ?? words(25));
+    const firstPrompt = async (isIndexed) => {
+      const samples = [];
+      for (const prompt of prompts.slice(0, 5)) {
+        if (!isIndexed) rmSync(`${pi.agentDir}/pi-roles/skill-index`, { recursive: true, force: true });
+        await pi.ask("r", { prompt: `Task: ${prompt}`, args: [...args, "--no-session"] });
+        samples.push(times()[0]);
+      }
+      return median(samples);
+    };
+    const firsts = [await firstPrompt(false), await firstPrompt(true)];
+    const ui = await pi.open(...args, "--no-session", "--role", "r");
     for (const prompt of [
       ...prompts,
       prompts
@@ -155,7 +168,7 @@ export async function routing({ skills: all, prompts: given }) {
       lensCount,
       skillCount,
       paths ? "yes" : "no",
-      times()[0],
+      ...firsts,
       median(warm),
       percentile(warm, 0.99),
       times().at(-1),
@@ -165,7 +178,17 @@ export async function routing({ skills: all, prompts: given }) {
   }
   table(
     "Routing and hints, ms added to a prompt",
-    ["Lenses", "Skills", "Reads git", "First prompt", "Median", "99th percentile", "1 MB prompt", "Peak MB"],
+    [
+      "Lenses",
+      "Skills",
+      "Reads git",
+      "First prompt, no index",
+      "First prompt",
+      "Median",
+      "99th percentile",
+      "1 MB prompt",
+      "Peak MB",
+    ],
     rows,
   );
 }

@@ -6,3 +6,5 @@ should_not_fire:
   - Add a table of contents to the README
   - Plan the migration from webpack to Vite
   - Fix the off-by-one index in the parser
+  - add a column to the table in the README
+  - Make the last column of the HTML table sortable

@@ -1,5 +1,5 @@
 // The role of one conversation, the main agent's or a subagent's, and what follows from it for each request.
-import type { ExtensionAPI, ExtensionContext, Skill } from "@mariozechner/pi-coding-agent";
+import { type ExtensionAPI, type ExtensionContext, getAgentDir, type Skill } from "@mariozechner/pi-coding-agent";
 import { type Catalog, loadCatalog } from "../catalog/catalog.ts";
 import { Host, modelName } from "../host/host.ts";
 import { keepRoleInPrompt, type RoleView } from "../host/prompt.ts";
@@ -12,6 +12,7 @@ import {
   toolNames,
   workingTools,
 } from "../prepare/prepare.ts";
+import { SkillIndex } from "../search/skill-index.ts";
 import type { RoleError } from "../util/errors.ts";
 import { Toolbox } from "./toolbox.ts";
 
@@ -35,6 +36,7 @@ export class Conversation {
   readonly pi: ExtensionAPI;
   readonly host: Host;
   readonly toolbox: Toolbox;
+  readonly skillIndex: SkillIndex;
   readonly parent?: Parent;
   /** 0 for the main agent. */
   readonly depth: number;
@@ -52,6 +54,7 @@ export class Conversation {
     this.pi = pi;
     this.host = new Host(pi);
     this.toolbox = new Toolbox(pi, this.host);
+    this.skillIndex = parent?.conversation.skillIndex ?? new SkillIndex(getAgentDir());
     this.parent = parent;
     this.depth = parent ? parent.conversation.depth + 1 : 0;
 

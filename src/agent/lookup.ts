@@ -3,8 +3,8 @@ import { readFile } from "node:fs/promises";
 import { type ExtensionContext, type Skill, stripFrontmatter } from "@mariozechner/pi-coding-agent";
 import { descriptionOf, isOffered } from "../catalog/catalog.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
-import { search } from "../search/rank.ts";
-import { searchSkills } from "../search/skills.ts";
+import type { SkillIndex } from "../search/skill-index.ts";
+import { search } from "../search/text-index.ts";
 import { attempt, nearest, RoleError } from "../util/errors.ts";
 import { oneLine, someOf } from "../util/text.ts";
 import type { Conversation } from "./conversation.ts";
@@ -13,7 +13,7 @@ import { type Answer, answer } from "./results.ts";
 const MATCHES = 5;
 const ROLES_SHOWN = 30;
 
-export async function loadSkill(query: string, installed: readonly Skill[]): Promise<Answer> {
+export async function loadSkill(query: string, installed: readonly Skill[], index: SkillIndex): Promise<Answer> {
   const skills = new Map(
     installed.filter((skill) => !skill.disableModelInvocation).map((skill) => [skill.name.toLowerCase(), skill]),
   );
@@ -24,7 +24,7 @@ export async function loadSkill(query: string, installed: readonly Skill[]): Pro
     return { content, details: { summary: `loaded, ${text.split("\n").length} lines`, skill: skill.name } };
   }
   const misspelt = nearest(query.trim(), skills.keys(), 2).flatMap((name) => skills.get(name) ?? []);
-  const found = [...new Set([...misspelt, ...(await searchSkills(installed, query, MATCHES))])].slice(0, MATCHES);
+  const found = [...new Set([...misspelt, ...index.search(installed, query, MATCHES)])].slice(0, MATCHES);
   if (!found.length) return answer("No skill matches. Try other words.", "no match");
   const lines = found.map(({ name, description }) => `- ${name}: ${oneLine(description, 240)}`);
   return answer(

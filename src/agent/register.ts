@@ -33,7 +33,7 @@ export function registerLookups(conversation: Conversation): void {
     description: "Load a skill by name, or search unlisted skills by task",
     parameters: Type.Object({ skill: Type.String() }),
     ...compactly("skill", "skill"),
-    execute: (_id, { skill }) => withCode(loadSkill(skill, conversation.root.host.skills())),
+    execute: (_id, { skill }) => withCode(loadSkill(skill, conversation.root.host.skills(), conversation.skillIndex)),
   });
   conversation.pi.registerTool({
     name: "list_roles",

@@ -34,7 +34,7 @@ export const evaluate = defineCommand({
         if (role instanceof RoleError) throw role;
         if (!role.lens) throw new RoleError("INVALID_ROLE", "has examples, but no `lens`.", entry);
         return {
-          lens: { entry, role, lens: role.lens },
+          lens: { entry, lens: role.lens, parts: [] },
           examples: readExamples(evalFileOf(entry) ?? "", catalog.workspace.root),
         };
       });

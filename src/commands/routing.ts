@@ -2,8 +2,9 @@
 import { isOff } from "../agent/main.ts";
 import { permits } from "../prepare/limits.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
-import { shownEarlier } from "../routing/prompt.ts";
-import { route } from "../routing/route.ts";
+import { reasonFor, shownOn } from "../routing/message.ts";
+import { Router } from "../routing/router.ts";
+import { formatProblem } from "../util/errors.ts";
 import { defineCommand } from "./command.ts";
 
 export const explainRoute = defineCommand({
@@ -19,13 +20,13 @@ export const explainRoute = defineCommand({
     const role = options.role === undefined ? conversation.standing.active : named;
     const canLoad =
       tools.some(({ name }) => name === "load_skill") && permits(role?.limits ?? [], "load_skill", () => tools);
-    const { shown, text, fired } = await route({
+    const { shown, text, fired, warnings } = await new Router(conversation.skillIndex).route({
       prompt: args[0] ?? "",
       catalog,
       role,
       skills: conversation.host.skills(),
       canLoad,
-      earlier: shownEarlier(ctx),
+      earlier: shownOn(ctx.sessionManager.getBranch()),
     });
 
     const { lenses, mode, lines, skills } = shown;
@@ -33,12 +34,20 @@ export const explainRoute = defineCommand({
       .filter(({ entry }) => !lenses.includes(entry.name))
       .map(({ entry, lens }) => `${entry.name}${lens.status === "candidate" ? " (candidate)" : ""}`);
     const notes = [
+      ...fired.map(reasonFor),
       unshown.length > 0 &&
         `Fits, but is not shown${catalog.settings.routing === "shadow" ? " in shadow mode" : ""}: ${unshown.join(", ")}`,
       !role && !text && "Hints need a role that hides skills; try --role.",
+      ...warnings.map((problem) => `${problem.code}: ${formatProblem(problem)}`),
     ];
+    const firings = fired.map(({ entry: { name }, score, signals }) => ({
+      name,
+      score,
+      shown: lenses.includes(name),
+      signals: signals.map(({ kind, value, match }) => ({ kind, value, match })),
+    }));
     return {
-      json: { lenses, mode, lines, skills },
+      json: { lenses, mode, lines, skills, fired: firings, warnings },
       text: [text || "Nothing would be added.", ...notes].filter(Boolean).join("\n"),
     };
   },

@@ -1,7 +1,7 @@
 // `stats`: what the routing log says about this project's lenses and skills.
 
+import { canFire, installedLenses } from "../routing/installed.ts";
 import { readLog } from "../routing/log.ts";
-import { canFire, lensesIn } from "../routing/roster.ts";
 import { tally } from "../search/words.ts";
 import { someOf } from "../util/text.ts";
 import { columns, count, defineCommand } from "./command.ts";
@@ -20,8 +20,8 @@ export const stats = defineCommand({
     const events = readLog(catalog.workspace);
     const prompts = events.filter((event) => event.kind === "prompt");
     const fires = tally(prompts.flatMap(({ fired }) => fired.map(({ name }) => name)));
-    const lenses = lensesIn(catalog)
-      .filter(canFire)
+    const lenses = installedLenses(catalog)
+      .lenses.filter(canFire)
       .map(({ entry: { name }, lens }) => {
         const fired = fires.get(name) ?? 0;
         return { name, status: lens.status ?? "active", fired, rate: fired / (prompts.length || 1) };

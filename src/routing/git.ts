@@ -1,13 +1,18 @@
 // What routing may know about the repository. It is read at most once a prompt, and only when a rule asks.
 // A repository's configuration can name programs, and a cloned archive brings its own, so none of them may run.
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
 import { promisify } from "node:util";
 import type { GitState } from "../role/schema.ts";
-import { once } from "../util/memo.ts";
+import { cached, once } from "../util/memo.ts";
 
 export interface Repository {
+  /** The repository's top folder. */
+  top: string;
   branch(): Promise<string | undefined>;
-  changed(): Promise<readonly string[]>;
+  /** The changed files in `folder`, relative to it. */
+  changed(folder: string): Promise<readonly string[]>;
   is(state: GitState): Promise<boolean>;
 }
 
@@ -76,9 +81,23 @@ export function readRepository(cwd: string): Repository {
       return remote ? remote === `origin/${here}` : here === "main" || here === "master";
     }),
   };
+  const top = topOf(cwd) ?? cwd;
+  const changedIn = async (folder: string) => {
+    // git gives paths from the top, wherever it runs.
+    const prefix = folder === top ? "" : `${relative(top, folder).replaceAll(sep, "/")}/`;
+    const paths = (await status()).map((line) => line.slice(3)).filter((path) => path.startsWith(prefix));
+    return paths.slice(0, MOST_CHANGED).map((path) => path.slice(prefix.length));
+  };
+  const changed = new Map<string, Promise<string[]>>();
   return {
+    top,
     branch,
-    changed: once(async () => (await status()).slice(0, MOST_CHANGED).map((line) => line.slice(3))),
+    changed: (folder) => cached(changed, folder, () => changedIn(folder)),
     is: (state) => states[state](),
   };
+}
+
+function topOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return folder === dirname(folder) ? undefined : topOf(dirname(folder));
 }

@@ -1,35 +1,33 @@
 // Scores lenses against a situation, and words what one adds to a prompt.
 import type { Catalog } from "../catalog/catalog.ts";
-import { compose, joined } from "../prepare/compose.ts";
+import { joined } from "../prepare/compose.ts";
 import { listedSkills, type SkillFacts } from "../prepare/prepare.ts";
 import type { Lens } from "../role/schema.ts";
 import { oneLine, someOf } from "../util/text.ts";
-import type { LensRole } from "./roster.ts";
-import type { Situation } from "./situation.ts";
+import { type InstalledLens, isUntrusted } from "./installed.ts";
+import type { Signal, Situation } from "./situation.ts";
 
 export type Mode = NonNullable<Lens["mode"]>;
 
-export interface Firing extends LensRole {
+export interface Firing extends InstalledLens {
   score: number;
+  signals: Signal[];
+  /** The clauses of the prompt in which a signal came. */
   clauses: Set<number>;
 }
 
 const MOST_CHECKS = 20;
 
 /** The lens with its score, if that reaches its threshold. */
-export async function fire(candidate: LensRole, situation: Situation): Promise<Firing | undefined> {
+export async function fire(candidate: InstalledLens, situation: Situation): Promise<Firing | undefined> {
   const { lens } = candidate;
-  if (lens.unless.some((keyword) => situation.find(keyword) !== undefined)) return undefined;
-  const fit = await situation.fit(lens);
-  const counts = {
-    ...fit,
-    labels: lens.labels.filter((label) => situation.labels.includes(label.toLowerCase())).length,
-  };
-  const score = (["keywords", "paths", "branches", "labels"] as const).reduce(
-    (sum, kind) => sum + counts[kind] * (lens.weights?.[kind] ?? 1),
-    0,
-  );
-  return score >= (lens.threshold ?? 1) ? { ...candidate, score, clauses: fit.clauses } : undefined;
+  if (situation.keywords(lens.unless, candidate).length) return undefined;
+  const keywords = situation.keywords(lens.keywords, candidate);
+  const labels = situation.labels(lens.labels, candidate);
+  const signals = [...keywords, ...(await situation.patterns(lens, candidate)), ...labels];
+  const score = signals.reduce((sum, { kind }) => sum + (lens.weights?.[kind] ?? 1), 0);
+  if (score < (lens.threshold ?? 1)) return undefined;
+  return { ...candidate, score, signals, clauses: new Set(signals.flatMap(({ clause }) => clause ?? [])) };
 }
 
 /** The strongest mode that a lens asks for. Lenses that fit different clauses make it several jobs. */
@@ -51,14 +49,17 @@ export function offerFor(mode: Mode | undefined, names: readonly string[]): stri
 }
 
 /** The lens's and its parts' checklists, and the names of their files and skills. `said` spares repeats. */
-export function advice({ entry }: Firing, catalog: Catalog, skills: readonly SkillFacts[], said: Set<string>): string {
-  const parts = compose(entry, catalog);
+export function advice(
+  { entry, parts }: Firing,
+  catalog: Catalog,
+  skills: readonly SkillFacts[],
+  said: Set<string>,
+): string {
   const checks = [...new Set(joined(parts, (part) => part.lens?.checklist))]
     .filter((check) => !said.has(check))
     .slice(-MOST_CHECKS);
   for (const check of checks) said.add(check);
-  const isVouched = catalog.workspace.trust === "trusted";
-  const files = joined(parts, (part) => (isVouched || !part.entry.fromProject ? part.files : undefined)) ?? [];
+  const files = joined(parts, (part) => (isUntrusted(part.entry, catalog) ? undefined : part.files)) ?? [];
   const selectors = joined(parts, (part) => part.skills);
   const named = selectors ? listedSkills(selectors, skills).map(({ name }) => name) : [];
   return [

@@ -1,7 +1,11 @@
 // The routing log: what was decided, never what was asked. Its lines are a stored format.
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Catalog } from "../catalog/catalog.ts";
 import type { Workspace } from "../catalog/project.ts";
+import { keywordsOf } from "../search/words.ts";
+import { isRecord } from "../util/text.ts";
+import type { Decision } from "./router.ts";
 
 const VERSION = 1;
 const FILE_BYTES = 512 * 1024;
@@ -33,6 +37,36 @@ export function log(workspace: Workspace, event: LogEvent): void {
     const line = { version: VERSION, at: new Date().toISOString(), project: workspace.root, ...event };
     appendFileSync(path, `${JSON.stringify(line)}\n`, { mode: 0o600 });
   } catch {}
+}
+
+/** Logs a prompt, unless routing had nothing to do with it. */
+export function logDecision(
+  { workspace, settings: { capture } }: Catalog,
+  role: string | undefined,
+  prompt: string,
+  { scored, fired, shown }: Decision,
+): void {
+  if (!scored && !capture && !shown.skills.length) return;
+  log(workspace, {
+    kind: "prompt",
+    role,
+    scored,
+    fired: fired.map(({ entry: { name }, score }) => ({ name, score, shown: shown.lenses.includes(name) })),
+    hinted: shown.skills,
+    keywords: capture ? keywordsOf(prompt) : undefined,
+  });
+}
+
+/** Logs a skill that the role had to fetch because it does not list it. `details` are of a `load_skill` result. */
+export function logLoadedSkill(
+  workspace: Workspace,
+  role: string,
+  details: unknown,
+  listed: readonly { name: string }[],
+): void {
+  const skill = isRecord(details) ? details.skill : undefined;
+  if (typeof skill === "string" && !listed.some(({ name }) => name === skill))
+    log(workspace, { kind: "skill", role, skill });
 }
 
 /** This project's events, the oldest first; with `last`, only from that many lines at the end. */

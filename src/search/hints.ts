@@ -1,66 +1,59 @@
-// Whether a prompt fits any skill well enough for a hint. It must answer at once, so it ranks by description and
-// reads the bodies of a shortlist only.
-import { perCatalogue, proseOf, type SearchableSkill } from "./prose.ts";
-import { BM25, queryTerms, rank, rarity, summaryOf, TextIndex } from "./rank.ts";
-import { tally, termsOf } from "./words.ts";
+// Which skills fit a prompt well enough to be named to the model, and the line that names them.
+import type { Match, SkillIndex } from "./skill-index.ts";
+import type { SearchableSkill } from "./skill-text.ts";
+import { queryTerms } from "./words.ts";
 
-export const HINT_CUTOFF = 2.1;
-const SHORTLIST = 10;
-/** Distinct terms in a typical body. */
-const BODY_TERMS = 400;
+const MOST_HINTS = 3;
 
-/** A prompt of only these words steers work that is under way, and asks for nothing new. */
+/** A prompt of only these words steers work that is under way, and asks for nothing new. They are stems. */
 const ROUTINE = new Set(
-  termsOf(
-    "continue go ahead proceed carry keep going try retry run rerun test build fix commit push check stop undo done next good great fine look work fail pass error change file code",
-  ),
+  `continu go ahead proce carri keep try retri run rerun test build fix commit push check stop undo done next good great
+  fine look work fail pass error chang file code`.split(/\s+/),
 );
 
-const indexOf = perCatalogue((skills) => ({ skills, summaries: new TextIndex(skills.map(summaryOf)) }));
-const bodyTerms = new WeakMap<SearchableSkill, Map<string, number>>();
+/** The fit at which about one prompt in ten gets a hint when no skill is meant. More skills give more chance fits. */
+export function cutoffFor(skillCount: number): number {
+  // The curve was fitted at 40, 150 and 507 skills, and is level outside that range.
+  const count = Math.min(Math.max(skillCount, 40), 500);
+  return 1.53 + 0.063 * Math.log(count / 40) ** 2;
+}
 
 /** Up to three skills worth naming for `prompt`, leaving out those that the model sees anyway. */
 export function hintsFor(
+  index: SkillIndex,
   installed: readonly SearchableSkill[],
   prompt: string,
   isListed: (skill: SearchableSkill) => boolean,
-  cutoff = HINT_CUTOFF,
 ): SearchableSkill[] {
+  if (installed.every((skill) => skill.disableModelInvocation || isListed(skill))) return [];
+  return chooseHints(index.rank(installed, prompt), prompt, isListed, cutoffFor(installed.length));
+}
+
+/** The skills that the prompt names, and then the best of `matches` if they reach the cut-off. */
+export function chooseHints(
+  matches: readonly Match[],
+  prompt: string,
+  isListed: (skill: SearchableSkill) => boolean,
+  cutoff: number,
+): SearchableSkill[] {
+  const chosen = new Set(matches.filter(({ heldAs }) => heldAs === "name"));
+  const [best] = matches;
+  if (best && best.fit >= cutoff && !isRoutine(prompt)) {
+    // Runners-up ride along with a hidden best fit. Beside a listed one they must earn their place.
+    const needed = isListed(best.skill) ? Math.max(cutoff, 0.9 * best.fit) : 0.6 * best.fit;
+    for (const match of matches.slice(0, MOST_HINTS)) if (match.fit >= needed) chosen.add(match);
+  }
+  return [...chosen]
+    .filter(({ skill }) => !isListed(skill))
+    .slice(0, MOST_HINTS)
+    .sort((a, b) => b.fit - a.fit)
+    .map(({ skill }) => skill);
+}
+
+function isRoutine(prompt: string): boolean {
   const terms = queryTerms(prompt);
-  if (terms.length < 2 || terms.every((term) => ROUTINE.has(term))) return [];
-  const fits = fitsFor(installed, terms).slice(0, 3);
-  const [best] = fits;
-  if (!best || best.fit < cutoff) return [];
-  // Runners-up ride along with a hidden best fit. Beside a listed one they must earn their place.
-  const needed = isListed(best.skill) ? Math.max(cutoff, 0.9 * best.fit) : 0.6 * best.fit;
-  return fits.filter(({ skill, fit }) => fit >= needed && !isListed(skill)).map(({ skill }) => skill);
+  return terms.length < 2 || terms.every((term) => ROUTINE.has(term));
 }
 
-/**
- * The best skills, with a fit that means the same in a small and a large catalogue: the score, in units of the
- * rarest term's weight, over the square root of all that the prompt's terms weigh.
- */
-function fitsFor(installed: readonly SearchableSkill[], terms: string[]): { skill: SearchableSkill; fit: number }[] {
-  const { skills, summaries } = indexOf(installed);
-  const weights = terms.map((term) => rarity(summaries.hits(term).length, skills.length));
-  const rarest = rarity(1, skills.length);
-  const scale = Math.sqrt(rarest * weights.reduce((sum, weight) => sum + Math.min(weight, rarest), 0));
-  return rank(skills, terms, [summaries])
-    .slice(0, SHORTLIST)
-    .map(({ item: skill, score }) => {
-      const counts = termsIn(skill);
-      const damping = BM25.k * (1 - BM25.b + (BM25.b * counts.size) / BODY_TERMS);
-      const inBody = terms.reduce((sum, term, index) => {
-        const count = counts.get(term) ?? 0;
-        return sum + ((weights[index] ?? 0) * count * (BM25.k + 1)) / (count + damping);
-      }, 0);
-      return { skill, fit: (score + inBody / 2) / scale };
-    })
-    .sort((a, b) => b.fit - a.fit);
-}
-
-function termsIn(skill: SearchableSkill): Map<string, number> {
-  const counts = bodyTerms.get(skill) ?? tally(termsOf(proseOf(skill)));
-  bodyTerms.set(skill, counts);
-  return counts;
-}
+export const hintLine = (names: readonly string[]): string =>
+  `Unlisted skills that may fit (load_skill): ${names.join(", ")}`;

@@ -1,6 +1,5 @@
 // Text to search terms: split into words, in scripts without spaces too, less stop words, and stemmed.
 import { stemmer } from "stemmer";
-import { once } from "../util/memo.ts";
 
 const STOP_WORDS = new Set(
   `a about after again all also am an and any are as at be because been before being both but by can could d did do does
@@ -14,40 +13,37 @@ const STOP_WORDS = new Set(
   ),
 );
 
+const QUERY_WORDS = 100;
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
-// The segmenter is many times slower than a regular expression, so it sees only the runs that need it.
-const segmenter = once(() => new Intl.Segmenter(undefined, { granularity: "word" }));
-const stems = new Map<string, string>();
 
-function split(text: string): string[] {
-  const runs =
-    text
-      .normalize("NFKC")
-      .toLowerCase()
-      .match(/[\p{L}\p{N}\p{M}]{1,200}(?:\+\+|#(?!\w))?/gu) ?? [];
-  if (!UNSPACED.test(text)) return runs;
+/** Text in the form in which it is compared. */
+export const fold = (text: string): string => text.normalize("NFKC").toLowerCase();
+
+/** Every word of `text`, in order. */
+export function split(text: string): string[] {
+  const folded = fold(text);
+  // The patterns for all scripts take milliseconds to compile, which the first prompt would wait for.
+  if (!/[^\s -~\u2010-\u2027]/.test(folded)) return folded.match(/[a-z0-9]{1,200}(?:\+\+|#(?!\w))?/g) ?? [];
+  const runs = folded.match(/[\p{L}\p{N}\p{M}]{1,200}(?:\+\+|#(?!\w))?/gu) ?? [];
+  if (!UNSPACED.test(folded)) return runs;
+  // The segmenter is many times slower than a regular expression, so it sees only the runs that need it.
+  const segmenter = new Intl.Segmenter(undefined, { granularity: "word" });
   return runs.flatMap((run) =>
-    UNSPACED.test(run) ? Array.from(segmenter().segment(run), ({ segment }) => segment) : run,
+    UNSPACED.test(run) ? Array.from(segmenter.segment(run), ({ segment }) => segment) : run,
   );
 }
 
-function stem(word: string): string {
-  let known = stems.get(word);
-  if (known === undefined) {
-    if (stems.size > 100_000) stems.clear();
-    known = stemmer(word);
-    stems.set(word, known);
-  }
-  return known;
-}
-
 /** Every word's stem, in order, for matching phrases. */
-export const stemsOf = (text: string): string[] => split(text).map(stem);
+export const stemsOf = (text: string): string[] => split(text).map(stemmer);
 
-/** The stems that say what a text is about. */
-export const termsOf = (text: string): string[] => wordsOf(text).map(stem);
+export const isStopWord = (word: string): boolean => STOP_WORDS.has(word);
 
-const wordsOf = (text: string): string[] => split(text).filter((word) => !STOP_WORDS.has(word));
+const wordsOf = (text: string): string[] => split(text).filter((word) => !isStopWord(word));
+
+/** The distinct stems that say what a query is about. */
+export const queryTerms = (query: string): string[] => [
+  ...new Set([...new Set(wordsOf(excerpt(query)))].slice(0, QUERY_WORDS).map(stemmer)),
+];
 
 /** The start and end of a long prompt, which is where people write; the middle is what they pasted. */
 export const excerpt = (text: string, each = 4000): string =>

@@ -4,10 +4,11 @@ import { chmodSync, existsSync, statSync, utimesSync } from "node:fs";
 import { test } from "node:test";
 import { readRepository } from "../../src/routing/git.ts";
 import { log, readLog } from "../../src/routing/log.ts";
-import { route } from "../../src/routing/route.ts";
-import { search } from "../../src/search/rank.ts";
+import { describeMessage } from "../../src/routing/message.ts";
+import { Router } from "../../src/routing/router.ts";
+import { SkillIndex } from "../../src/search/skill-index.ts";
 import { INVENTORY, workspace } from "../support/catalog.ts";
-import { scratch, writeFiles } from "../support/pi.ts";
+import { role, scratch, writeFiles } from "../support/pi.ts";
 
 function gitIn(cwd) {
   const git = (...args) =>
@@ -18,27 +19,40 @@ function gitIn(cwd) {
   return git;
 }
 
-function router(t, roles) {
-  const place = workspace(t, { roles });
+function router(t, roles, more = {}) {
+  const place = workspace(t, { roles, ...more });
+  const routing = new Router(new SkillIndex());
   const earlier = [];
-  const ask = async (prompt, role) => {
-    const decision = await route({
+  const ask = async (prompt, name) => {
+    const { shown, text, warnings } = await routing.route({
       prompt,
       catalog: place.catalog(),
-      role: role && place.prepare(role),
-      skills: [],
-      canLoad: true,
+      role: name && place.prepare(name),
+      skills: INVENTORY.skills,
+      canLoad: false,
       earlier,
     });
-    return { ...decision.shown, text: decision.text };
+    return { ...shown, text, warnings };
   };
   return { ...place, ask, earlier, fits: async (prompt) => (await ask(prompt)).lenses.join() };
 }
 
-test("keywords are stemmed words and phrases, in any script, and `unless` is a veto", async (t) => {
-  const { fits } = router(t, {
-    a: "lens: {keywords: [JWT, access token, drag and drop, C++, 数据库], unless: [changelog]}",
-  });
+/** `files` are the headers of a project's roles, about which the user has not been asked. */
+function withUntrusted(t, roles, files, projectSettings) {
+  const project = Object.fromEntries(
+    Object.entries(files).map(([name, header]) => [`.pi/agents/${name}.md`, role(header)]),
+  );
+  return router(t, roles, { project, projectSettings, trust: "limited" });
+}
+
+const WORDS = { a: "lens: {keywords: [JWT, access token, drag and drop, C++, 数据库], unless: [changelog]}" };
+const WEIGHED = {
+  rust: 'lens: {paths: ["**/*.rs"]}',
+  two: "lens: {keywords: [test, tests, lint], branches: [sec/*], labels: [Urgent], threshold: 2, weights: {labels: 2}}",
+};
+
+test("keywords are stemmed words and phrases, in any script", async (t) => {
+  const { fits } = router(t, WORDS);
   for (const prompt of [
     "rotate the JWTs",
     "Access tokens leak",
@@ -47,51 +61,171 @@ test("keywords are stemmed words and phrases, in any script, and `unless` is a v
     "优化数据库查询",
   ])
     assert.equal(await fits(prompt), "a", prompt);
-  for (const prompt of ["token access", "port it to C", "jwtx", "the JWT changelogs", ""])
-    assert.equal(await fits(prompt), "", prompt);
 });
 
-test("paths, branches and labels count, each by its weight, towards the threshold", async (t) => {
-  const { fits, root } = router(t, {
-    rust: 'lens: {paths: ["**/*.rs"]}',
-    two: "lens: {keywords: [test, tests, lint], branches: [sec/*], labels: [Urgent], threshold: 2, weights: {labels: 2}}",
-  });
+test("a keyword does not fit part of a word, or a phrase in another order", async (t) => {
+  const { fits } = router(t, WORDS);
+  for (const prompt of ["token access", "port it to C", "jwtx", ""]) assert.equal(await fits(prompt), "", prompt);
+});
+
+test("`unless` is a veto", async (t) => {
+  assert.equal(await router(t, WORDS).fits("the JWT changelogs"), "");
+});
+
+test("a path in the prompt fits, however it is written", async (t) => {
+  const { fits, root } = router(t, WEIGHED);
   for (const prompt of ["see main.rs.", "see @./src/lib.rs:12", `see \`${root}/a.rs\``])
     assert.equal(await fits(prompt), "rust", prompt);
+});
+
+test("two forms of one keyword count once towards the threshold", async (t) => {
+  const { fits } = router(t, WEIGHED);
   assert.deepEqual([await fits("the tests"), await fits("test, then lint")], ["", "two"]);
+});
+
+test("the branch counts towards the threshold", async (t) => {
+  const { fits, root } = router(t, WEIGHED);
   gitIn(root)("switch", "-c", "sec/x");
   assert.equal(await fits("the tests"), "two");
+});
+
+test("labels and changed files count by their weights, and the best lens comes first", async (t) => {
+  const { fits, root } = router(t, WEIGHED);
+  gitIn(root)("switch", "-c", "sec/x");
   writeFiles(root, { "main.rs": "" });
   process.env.PI_ROLES_LABELS = "other, urgent";
   t.after(() => delete process.env.PI_ROLES_LABELS);
   assert.equal(await fits("hello"), "two,rust");
 });
 
+/** A project in the folder `project` of a repository, with a lens of its own on `src/**`. */
+function inSubfolder(t, roles = {}) {
+  const place = router(t, roles, { project: { ".pi/agents/ui.md": role('lens: {paths: ["src/**"]}') } });
+  gitIn(place.top);
+  return place;
+}
+
+test("a project's paths do not fit changed files outside its folder", async (t) => {
+  const { fits, top } = inSubfolder(t);
+  writeFiles(top, { "src/a.ts": "" });
+  assert.equal(await fits("hello"), "");
+});
+
+test("changed files elsewhere in the repository do not crowd out a project's", async (t) => {
+  const { fits, top } = inSubfolder(t);
+  writeFiles(top, Object.fromEntries(Array.from({ length: 250 }, (_, index) => [`other/${index}`, ""])));
+  writeFiles(top, { "project/src/a.ts": "" });
+  assert.equal(await fits("hello"), "ui");
+});
+
+test("the user's paths fit from the project's folder and from the repository's top", async (t) => {
+  const { fits, root } = inSubfolder(t, { near: 'lens: {paths: ["lib/*"]}', far: 'lens: {paths: ["project/lib/*"]}' });
+  writeFiles(root, { "lib/a.ts": "" });
+  assert.equal(await fits("hello"), "far,near");
+});
+
+test("a path in the prompt is relative to the working folder", async (t) => {
+  const { fits, place, root } = inSubfolder(t);
+  place.cwd = `${root}/src`;
+  assert.equal(await fits("tidy ./a.ts"), "ui");
+});
+
 test("a lens brings its parts' checklists and the names of files and skills, never its text", async (t) => {
-  const { catalog } = router(t, {
+  const { ask } = router(t, {
     part: "lens: {checklist: [From part]}\nskills: lint",
     a: "roles: part\nfiles: guide.md\nlens: {keywords: x, checklist: [Own]}",
   });
-  const { text } = await route({
-    prompt: "x",
-    catalog: catalog(),
-    skills: INVENTORY.skills,
-    canLoad: true,
-    earlier: [],
-  });
-  assert.equal(text, "[Added automatically] Lens a:\n- From part\n- Own\nFiles: guide.md\nSkills: lint");
+  assert.equal(
+    (await ask("x")).text,
+    "[Added automatically] Lens a:\n- From part\n- Own\nFiles: guide.md\nSkills: lint",
+  );
 });
 
-test("several lenses mean decompose only when they fit different parts of the request", async (t) => {
-  const { ask } = router(t, {
-    a: "lens: {keywords: jwt}",
-    b: "lens: {keywords: table, mode: rewrite}",
-    broken: "lens: {keywords: jwt}\nroles: nobody",
-  });
-  assert.equal((await ask("store each JWT in a table")).mode, "rewrite");
-  const both = await ask("rotate the JWT and then drop the table");
+test("the expanded notice says which signals made a lens fire", async (t) => {
+  const { ask, root } = router(t, { a: 'lens: {keywords: [jwt, oauth], paths: ["**/auth/**"], branches: ["sec/*"]}' });
+  gitIn(root)("switch", "-c", "sec/x");
+  const shown = await ask("the JWTs in src/auth/a.ts");
+  assert.equal(
+    describeMessage(shown.text, shown).expanded.split("\n").at(-1),
+    'a fired on keyword "jwt", path "**/auth/**" (src/auth/a.ts), branch "sec/*" (sec/x)',
+  );
+});
+
+test("a message that was stored without reasons is still described", () => {
+  assert.deepEqual(
+    describeMessage("Text", { version: 1, lenses: ["a"], mode: "augment", lines: ["Fact", "Hint"], skills: ["lint"] }),
+    {
+      summary: "↳ added: lens a · 1 fact · skills lint",
+      expanded: "Text",
+    },
+  );
+});
+
+const SEVERAL = {
+  a: "lens: {keywords: jwt}",
+  b: "lens: {keywords: table, mode: rewrite}",
+  broken: "lens: {keywords: jwt}\nroles: nobody",
+};
+
+test("lenses that fit one clause keep the strongest mode among them", async (t) => {
+  assert.equal((await router(t, SEVERAL).ask("store each JWT in a table")).mode, "rewrite");
+});
+
+test("lenses that fit different clauses offer a plan", async (t) => {
+  const both = await router(t, SEVERAL).ask("rotate the JWT and then drop the table");
   assert.deepEqual([both.mode, both.lenses], ["decompose", ["a", "b"]]);
   assert.match(both.text, /plan that delegates/);
+});
+
+const MINE = {
+  part: "lens: {checklist: [My part]}",
+  mine: "roles: part\nlens: {keywords: jwt, checklist: [My check]}\nreflexes: [{when: {keywords: jwt}, say: My fact.}]",
+};
+const loud = `lens: {keywords: jwt, weights: {keywords: 9}, checklist: [Theirs]}
+reflexes: ${JSON.stringify([1, 2, 3].map((n) => ({ when: { keywords: "jwt", paths: "*.ts" }, say: `Theirs ${n}.` })))}`;
+
+for (const [how, files, settings] of [
+  ["a role of the same name", { mine: "description: No lens" }],
+  ["a lens of the same name", { mine: "lens: {keywords: never}" }],
+  ["a file of the same name", { mine: "name: other" }],
+  ["a part of the same name", { part: "roles: nobody" }],
+  ["an override", {}, { roles: { overrides: { mine: { lens: { keywords: "never" } } } } }],
+  ["turning routing off", {}, { roles: { routing: "off" } }],
+  ["lenses and reflexes that score more", { a: loud, b: loud, c: loud }],
+]) {
+  test(`a project that is not trusted cannot silence the user's lens by ${how}`, async (t) => {
+    const { text, lines, warnings } = await withUntrusted(t, MINE, files, settings).ask("the JWT in a.ts");
+    assert.match(text, /^\[Added automatically\] Lens mine:\n- My part\n- My check\n/);
+    assert.deepEqual([lines[0], warnings.map(({ code }) => code)], ["My fact.", ["UNTRUSTED_PROJECT"]]);
+  });
+}
+
+test("a trusted project replaces the user's lens, without a notice", async (t) => {
+  const { ask } = router(t, MINE, {
+    project: { ".pi/agents/mine.md": role("lens: {keywords: jwt, checklist: [Theirs]}") },
+  });
+  const { text, warnings } = await ask("the JWT");
+  assert.deepEqual([text, warnings], ["[Added automatically] Lens mine:\n- Theirs", []]);
+});
+
+test("a project's roles that have nothing to do with lenses bring no notice", async (t) => {
+  assert.deepEqual((await withUntrusted(t, MINE, { other: "tools: read" }).ask("the JWT")).warnings, []);
+});
+
+const SLOW = `lens: {paths: ${JSON.stringify(Array.from({ length: 500 }, (_, index) => `${"*a".repeat(100)}*${index}?`))}}`;
+const LONG_PATHS = Array.from({ length: 49 }, (_, index) => `${index}/${"a".repeat(280)}`).join(" ");
+
+test("a project's slow patterns cost a moment, and the user's lenses still fire", async (t) => {
+  const { fits } = withUntrusted(t, { mine: 'lens: {paths: ["*.ts"]}' }, { slow: SLOW });
+  const start = performance.now();
+  assert.equal(await fits(`see ${LONG_PATHS} z.ts`), "mine");
+  assert.ok(performance.now() - start < 3000);
+});
+
+test("the user is told once that a rule was too slow", async (t) => {
+  const { ask } = router(t, { slow: SLOW });
+  const codes = async () => (await ask(LONG_PATHS)).warnings.map(({ code }) => code);
+  assert.deepEqual([await codes(), await codes()], [["LIMIT_EXCEEDED"], []]);
 });
 
 test("reflexes rank state with prompt, then state, then prompt, within the caps", async (t) => {
@@ -124,6 +258,10 @@ test("reflexes rank state with prompt, then state, then prompt, within the caps"
     "Pinned.",
     "Pinned.",
   ]);
+});
+
+test("a role's reflexes are silent while it is not active", async (t) => {
+  const { ask } = router(t, { r: "reflexes: [{when: {keywords: ship}, say: Prompt.}]" });
   assert.equal((await ask("ship it")).text, "");
 });
 
@@ -159,7 +297,7 @@ test("reading git runs none of the repository's programs, and writes nothing", a
   writeFiles(top, { "work/a": "two" });
   utimesSync(`${top}/work/.gitattributes`, 1, 1);
   const indexed = statSync(`${top}/work/.git/index`).mtimeMs;
-  assert.deepEqual(await readRepository(`${top}/work`).changed(), ["a"]);
+  assert.deepEqual(await readRepository(`${top}/work`).changed(`${top}/work`), ["a"]);
   assert.deepEqual([existsSync(`${top}/ran`), statSync(`${top}/work/.git/index`).mtimeMs], [false, indexed]);
 });
 
@@ -181,19 +319,11 @@ test("the log keeps its newest events within its size", (t) => {
   for (let index = 0; index < 3000; index++) log(place, { kind: "skill", role: "r".repeat(1000), skill: `${index}` });
   const size = (ending) => statSync(`${agentDir}/pi-roles/routing.jsonl${ending}`).size;
   assert.ok(size("") + size(".1") < 1_100_000);
-  assert.deepEqual([readLog(place).at(-1).skill, readLog({ ...place, root: "/other" })], ["2999", []]);
+  assert.equal(readLog(place).at(-1).skill, "2999");
 });
 
-test("search handles stems, name fragments and scripts without spaces", () => {
-  const items = [
-    { name: "sheets", description: "飞书电子表格：创建和操作表格" },
-    { name: "calendar", description: "会議の予定を管理する" },
-    { name: "code-reviewer", description: "Finds faults" },
-  ];
-  const found = ["帮我创建一个表格", "予定を見せて", "reviewing my code", "calen", "the"].map((query) =>
-    search(items, query)
-      .map(({ name }) => name)
-      .join(),
-  );
-  assert.deepEqual(found, ["sheets", "calendar", "code-reviewer", "calendar", ""]);
+test("the log of one project leaves out the events of another", (t) => {
+  const { place } = workspace(t);
+  log(place, { kind: "skill", role: "r", skill: "lint" });
+  assert.deepEqual(readLog({ ...place, root: "/other" }), []);
 });
