@@ -1,31 +1,277 @@
-import type { ExtensionAPI } from "@mariozechner/pi-coding-agent";
-import { Conversation } from "./agent/conversation.ts";
-import { guardTools } from "./agent/guard.ts";
-import { followConversation } from "./agent/lifecycle.ts";
-import { MainAgent } from "./agent/main.ts";
-import { registerLookups, registerSwitching } from "./agent/register.ts";
-import { registerManagement } from "./commands/register.ts";
-import { bridgeWorkflows, registerDispatch, servePreparations } from "./dispatch/register.ts";
-import { claim } from "./host/host.ts";
-import { markSpawnedChildren } from "./host/nesting.ts";
-import { routePrompts } from "./routing/register.ts";
+// Every subscription to Pi, in the order in which they run. What each one does is in the file that it calls.
+import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { PREPARE_EVENT, servePreparation } from "./bridges/events.ts";
+import { holdLaunch } from "./bridges/launches.ts";
+import { PiSubagents } from "./bridges/pi-subagents.ts";
+import { Workflows } from "./bridges/workflows.ts";
+import { answerClaim, CLAIM_EVENT, isClaimed } from "./host/claim.ts";
+import type { Jiti } from "./host/fresh-modules.ts";
+import { signForeignCalls } from "./host/gemini.ts";
+import { isForeignChild, SpawnMark } from "./host/nesting.ts";
+import { tell } from "./host/output.ts";
+import { hookNextToTool, sessionOf } from "./host/pi-session.ts";
+import { runningHost, wantsRole } from "./host/version.ts";
+import { Routing } from "./routing/conversation.ts";
+import { describeMessage, MESSAGE, type Shown } from "./routing/message.ts";
+import { hintMessage } from "./routing/router.ts";
+import { ActiveTools } from "./session/active-tools.ts";
+import { ConversationRole } from "./session/conversation-role.ts";
+import { Guard, type Subagent } from "./session/guard.ts";
+import { Startup } from "./session/startup.ts";
+import { toolSwitches } from "./session/switches.ts";
+import { createShared, type Shared } from "./shared.ts";
+import { asSubagent, type ChildRole } from "./subagents/child.ts";
+import { forbidToolCalls, needsDeclaredTools } from "./subagents/last-request.ts";
+import { takeUpLeftOver } from "./subagents/left-over.ts";
+import { Mailbox, runsIn } from "./subagents/mailbox.ts";
+import { type Caller, callerIn } from "./subagents/preparation.ts";
+import { callableRoles, delegateTool } from "./tools/delegate.ts";
+import { listRolesTool } from "./tools/list-roles.ts";
+import { loadSkillTool } from "./tools/load-skill.ts";
+import { proposeRoleTool } from "./tools/propose-role.ts";
+import { switchRoleTool } from "./tools/switch-role.ts";
+import { dimly } from "./ui/renderers.ts";
+import { attempt, explain, RoleError } from "./util/errors.ts";
+import { once } from "./util/memo.ts";
 
-export default async function piRoles(pi: ExtensionAPI, entry = import.meta.url): Promise<void> {
-  if (!claim(pi)) return;
-  const conversation = new Conversation(pi);
-  const main = new MainAgent(conversation);
+// Most conversations use no command, and there are many.
+const commands = () => import("./commands/index.ts");
 
-  conversation.host.registerTrustFlags();
-  followConversation(main);
-  guardTools(conversation);
-  registerSwitching(main);
-  registerLookups(conversation);
+const ROLE_FLAG = { type: "string", description: "Run as this role (or off)" } as const;
 
-  registerDispatch(conversation);
-  servePreparations(conversation);
-  markSpawnedChildren(pi);
-  await bridgeWorkflows(conversation, entry);
+/** `entry` is the file that Pi loaded, and `loader` is that file's `require`. */
+export default function piRoles(pi: ExtensionAPI, entry = import.meta.url, loader: unknown = require): void {
+  if (isClaimed(pi.events)) return;
+  const host = runningHost();
+  if (typeof host === "string") return onOldPi(pi, host);
 
-  routePrompts(conversation);
-  registerManagement(main);
+  const shared: Shared = createShared(pi, host, loader as Jiti, (childPi, child) => subagent(childPi, shared, child));
+  const { inventory, library, main, runs } = shared;
+  const startup = new Startup(pi, library, main);
+  const routing = new Routing(library, main.role, shared.skillIndex);
+  const spawnMark = new SpawnMark();
+  const caller = (): Caller => {
+    if (startup.blocker) throw startup.blocker;
+    return callerIn(pi, inventory.ctx(), main.role, library.place());
+  };
+  const workflows = new Workflows({ library, caller }, entry);
+  workflows.tryToHook();
+
+  // Start-up. An app that embeds Pi may never send `session_start`, so every other way in starts us too.
+  let markStarted = () => {};
+  const started = new Promise<void>((resolve) => {
+    markStarted = resolve;
+  });
+  let flag: string | undefined;
+  const start = once(async () => {
+    conversation.begin();
+    await startup.openBranch(flag);
+    const roles = attempt(() => callableRoles(library.recent()));
+    if (roles && !(roles instanceof RoleError)) pi.registerTool(delegateTool({ ...shared, mailbox, caller }, roles));
+    markStarted();
+    await takeUpLeftOver(runs.history, mailbox, inventory.ctx());
+  });
+  pi.on("session_start", async ({ reason }, ctx) => {
+    if (reason === "startup" || reason === "new") flag = pi.getFlag("role")?.toString();
+    await start();
+    workflows.tryToHook();
+    if (reason !== "startup") return;
+    routing.noticeQuietLenses(ctx);
+    // Inside a workflow's child the hook is our parent's.
+    if (workflows.state === "taken" && !isForeignChild(pi, ctx))
+      tell(ctx, "another extension already gives workflow agents their `role`, so pi-roles does not.", "warning");
+  });
+  pi.on("session_before_tree", () => main.role.tools.observe());
+  pi.on("session_tree", () => startup.openBranch());
+
+  // No request and no call goes ahead while the role that was asked for cannot be prepared.
+  pi.on("input", async ({ text, source }) => {
+    await start();
+    if (source !== "extension") runs.notePrompt();
+    return (await startup.admit(text)) ? undefined : { action: "handled" };
+  });
+  pi.on("before_agent_start", start);
+  pi.on("context", (_event, ctx) => void (startup.blocker && ctx.abort()));
+  pi.on("tool_call", () => startup.blocker && { block: true, reason: explain(startup.blocker) });
+
+  const holdsWorkflows = () => workflows.state === "hooked";
+  const conversation = everyConversation(pi, shared, { role: main.role, caller, holdsWorkflows });
+  const { mailbox } = conversation;
+
+  // A run.
+  pi.on("before_agent_start", (event, ctx) => {
+    main.role.tools.noteRequest();
+    main.recordWithoutRole();
+    return "prompt" in event && event.prompt ? routing.route(event.prompt, ctx) : undefined;
+  });
+  pi.on("before_provider_request", ({ payload }) => void (main.hasHadRole && signForeignCalls(payload)));
+  pi.on("message_end", ({ message }) => void (message.role === "assistant" && startup.afterAnswer()));
+  pi.on("tool_call", (event) => spawnMark.set(event));
+  pi.on("tool_result", ({ toolName, details }) => void (toolName === "load_skill" && routing.noteLoadedSkill(details)));
+  pi.on("tool_execution_end", (event) => spawnMark.clear(event));
+  pi.on("agent_end", () => void shared.skillIndex().save());
+
+  // The user's own changes, and the end.
+  pi.on("model_select", ({ source }) => (source === "restore" ? main.model.restore() : main.recordWithoutRole()));
+  pi.on("thinking_level_select", () => main.recordWithoutRole());
+  const stopListening = [
+    pi.events.on(CLAIM_EVENT, answerClaim),
+    pi.events.on(PREPARE_EVENT, (data) => servePreparation({ library, handles: runs.handles, started, caller }, data)),
+  ];
+  pi.on("session_shutdown", async ({ reason }) => {
+    for (const stop of stopListening) stop();
+    if (!startup.hasStarted) return;
+    await runs.shutDown(reason === "reload" ? "Pi reloaded its extensions" : "its conversation was closed");
+    mailbox.flush();
+    if (reason === "reload") {
+      main.recordWithoutRole();
+      startup.beforeReload();
+    }
+    shared.sandbox.dispose();
+    await shared.skillIndex().save();
+  });
+
+  pi.registerFlag("role", ROLE_FLAG);
+  for (const [name, description] of Object.entries(host.missingFlags))
+    pi.registerFlag(name, { type: "boolean", description });
+  pi.registerTool(switchRoleTool(shared));
+  conversation.registerTools();
+  pi.registerTool(proposeRoleTool(shared));
+  for (const [name, description] of [
+    ["role", "Choose a role, or off"],
+    ["roles", "List, inspect, write and run roles"],
+  ] as const) {
+    const uses = { ...shared, startup, mailbox };
+    pi.registerCommand(name, {
+      description,
+      getArgumentCompletions: async (prefix) => (await commands())[name].complete(uses, prefix),
+      async handler(line, ctx) {
+        await start();
+        await (await commands())[name].run({ ...uses, ctx }, line.trim());
+      },
+    });
+  }
+  pi.registerMessageRenderer<Shown>(MESSAGE, ({ content, details }, options, theme) => {
+    const { summary, expanded } = describeMessage(String(content), details);
+    return dimly(theme, summary, options.expanded ? expanded : undefined);
+  });
+}
+
+/** Our side of a subagent's conversation. */
+function subagent(pi: ExtensionAPI, shared: Shared, child: ChildRole): void {
+  const { inventory, library, permissions } = shared;
+  const { run, agent, requests, changes, place } = child;
+  const role = new ConversationRole(library, new ActiveTools(toolSwitches(pi, inventory)), {
+    ...child,
+    allowed: () => permissions.allowed(),
+    isWholePrompt: agent.systemPromptMode === "replace",
+  });
+  let ctx: ExtensionContext;
+  const caller = () => callerIn(pi, ctx, role, place, run);
+
+  pi.on("session_start", (_event, given) => {
+    ctx = given;
+    conversation.begin();
+    role.tools.reset(child.tools);
+    role.applyRole({ chosen: agent });
+  });
+  pi.on("input", () => {
+    if (requests.isLast && !needsDeclaredTools(ctx.model))
+      role.applyRole({ chosen: { ...agent, limits: [child.noTools] } });
+  });
+  const conversation = everyConversation(pi, shared, { role, caller, subagent: asSubagent(child) });
+  pi.on("before_agent_start", (event) => {
+    const request = {
+      catalog: library.recent(),
+      role: agent,
+      skills: inventory.skills(),
+      canLoad: role.allowsTool("load_skill"),
+    };
+    const isTask = "prompt" in event && event.prompt.includes(run.record.task);
+    return { message: isTask ? hintMessage(shared.skillIndex(), { ...request, prompt: run.record.task }) : undefined };
+  });
+  pi.on("context", () => void (requests.admit() || ctx.abort()));
+  pi.on("before_provider_request", ({ payload }) => void (requests.isLast && forbidToolCalls(payload, ctx.model)));
+  pi.on("tool_execution_end", ({ toolCallId, isError }) => changes.afterCall(toolCallId, isError));
+  conversation.registerTools();
+}
+
+interface Conversation {
+  role: ConversationRole;
+  caller(): Caller;
+  holdsWorkflows?(): boolean;
+  subagent?: Subagent & { run: ChildRole["run"] };
+}
+
+/** What the main conversation and a subagent's have in common: the prompt, the guard, and subagents of their own. */
+function everyConversation(pi: ExtensionAPI, shared: Shared, conversation: Conversation) {
+  const { inventory, library, runs } = shared;
+  const { role, caller, subagent, holdsWorkflows = () => false } = conversation;
+  const session = once(() => sessionOf(pi));
+  const prompt = inventory.host.createPrompt(pi, role);
+  const guard = new Guard({ ...shared, role, subagent, isBuiltIn: (tool) => inventory.isBuiltIn(tool, pi) });
+  const piSubagents = new PiSubagents(pi, library);
+  const mailbox = new Mailbox(pi, session, (id) => runs.history.delivered(id));
+  const enforceTools = () => void (role.policy() && role.enforceTools());
+
+  pi.on("session_tree", (_event, ctx) => prompt.openBranch(ctx.sessionManager.getBranch()));
+  // Tools that are registered late switch themselves on, and a host may build its prompt straight after `input`.
+  pi.on("input", enforceTools);
+  pi.on("before_agent_start", (event) => {
+    enforceTools();
+    return prompt.beforeRun(event);
+  });
+  pi.on("context", ({ messages }) => guard.explainLatest(messages));
+  pi.on("context_with_system", ({ messages }) => ({ messages: prompt.withSystemMessages(messages) }));
+  pi.on("before_provider_request", ({ payload }, ctx) => prompt.beforeRequest(payload, ctx));
+  pi.on("tool_call", (event, ctx) => guard.onCall(event, ctx.signal));
+  pi.on("tool_call", (event) => holdLaunch({ library, piSubagents, holdsWorkflows, caller }, event));
+  pi.on("tool_result", (event) => piSubagents.addNotes(event));
+  pi.on("tool_execution_end", ({ toolCallId }) => {
+    guard.afterCall(toolCallId);
+    enforceTools();
+  });
+  pi.on("message_end", ({ message }) => ({ message: guard.explainMissing(message) }));
+  pi.on("turn_end", ({ toolResults }) => {
+    for (const id of toolResults.flatMap(({ details }) => runsIn(details))) runs.history.delivered(id);
+    mailbox.afterTurn();
+  });
+  pi.on("agent_end", () => piSubagents.release());
+  // Nothing could wake a subagent or a script once it has ended, so they wait for their background runs.
+  pi.on("agent_before_settle", async (_event, ctx) => {
+    if (subagent || !ctx.hasUI) await mailbox.beforeSettling((next) => runs.slots.without(subagent?.run, next));
+  });
+  pi.on("agent_settled", () => mailbox.afterSettling());
+  pi.on("session_shutdown", () => {
+    piSubagents.release();
+    mailbox.close();
+  });
+
+  return {
+    mailbox,
+    begin() {
+      hookNextToTool(session(), guard);
+      prompt.openBranch(session().sessionManager.getBranch());
+    },
+    registerTools() {
+      pi.registerTool(loadSkillTool({ skills: role.allSkills, index: shared.skillIndex }));
+      pi.registerTool(listRolesTool({ catalog: () => library.current(), activeRole: () => role.active?.role }));
+      pi.registerTool(delegateTool({ library, runs, mailbox, caller }));
+    },
+  };
+}
+
+/** Pi stays usable, and whatever needs a role gets `why` instead of going ahead without one. */
+function onOldPi(pi: ExtensionAPI, why: string): void {
+  const refuse = (ctx: ExtensionContext) => {
+    tell(ctx, why, "error");
+    if (!ctx.hasUI) process.exitCode = 2;
+  };
+  pi.registerFlag("role", ROLE_FLAG);
+  for (const name of ["role", "roles"]) pi.registerCommand(name, { handler: async (_line, ctx) => refuse(ctx) });
+  pi.on("input", (_event, ctx) => {
+    if (!process.exitCode && !wantsRole(pi.getFlag("role"), ctx)) return undefined;
+    refuse(ctx);
+    return { action: "handled" };
+  });
 }

@@ -21,4 +21,4 @@ const { default: piRoles }: typeof import("../../src/index.ts") = await load({
   "@sinclair/typebox/value": value,
 });
 
-export default (pi: agent.ExtensionAPI) => piRoles(pi, import.meta.url);
+export default (pi: agent.ExtensionAPI) => piRoles(pi, import.meta.url, require);

@@ -3,47 +3,57 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { readDocument } from "../role/header.ts";
 import { itemsOf } from "../role/selectors.ts";
-import { cached, once } from "../util/memo.ts";
+import { once } from "../util/memo.ts";
 import { isInside, resolveFrom } from "../util/paths.ts";
 import { checkPatterns, matches } from "../util/patterns.ts";
 import { readText } from "../util/text.ts";
-import type { Catalog } from "./catalog.ts";
-import type { Workspace } from "./project.ts";
+import { type Project, readableProjects, type Workspace } from "./project.ts";
 
 export const ALL_ROLES = "_all";
 
 export interface Note {
   text: string;
-  fromProject: boolean;
+  /** Absent for the user's own. */
+  project?: Project;
 }
 
 export const noteFolder = ({ agentDir, root }: Workspace, source: "user" | "project"): string =>
   join(source === "user" ? agentDir : join(root, ".pi"), "role-notes");
 
-const shelves = new WeakMap<Catalog, { name: string; read(): Note[] }[]>();
+/** The notes of a workspace. Each file is read when a role first needs it. */
+export class Notes {
+  readonly #files: () => { name: string; path: string; layer: number; read(): Note[] }[];
 
-/** The notes filed under any of `names`: the user's, then the project's. */
-export function notesFor(catalog: Catalog, ...names: string[]): Note[] {
-  const shelf = cached(shelves, catalog, () => listNotes(catalog.workspace));
-  const wanted = names.map((name) => `${name.toLowerCase()}.md`);
-  return shelf.filter(({ name }) => wanted.includes(name)).flatMap(({ read }) => read());
+  constructor(workspace: Workspace) {
+    this.#files = once(() =>
+      [undefined, ...readableProjects(workspace)].flatMap((project, layer) => {
+        const folder = noteFolder({ ...workspace, ...project }, project ? "project" : "user");
+        return (existsSync(folder) ? readdirSync(folder) : []).map((name) => {
+          const path = join(folder, name);
+          return { name: name.toLowerCase(), path, layer, read: once(() => readNote(path, project, workspace)) };
+        });
+      }),
+    );
+  }
+
+  /** The notes filed under `names`: the user's in that order, then each project's. */
+  for(...names: string[]): Note[] {
+    const wanted = names.map((name) => `${name.toLowerCase()}.md`);
+    return this.#files()
+      .filter(({ name }) => wanted.includes(name))
+      .sort((a, b) => a.layer - b.layer || wanted.indexOf(a.name) - wanted.indexOf(b.name))
+      .flatMap(({ read }) => read());
+  }
+
+  paths(): string[] {
+    return this.#files().map(({ path }) => path);
+  }
 }
 
-function listNotes(workspace: Workspace): { name: string; read(): Note[] }[] {
-  const sources = workspace.trust === "untrusted" ? (["user"] as const) : (["user", "project"] as const);
-  return sources.flatMap((source) => {
-    const folder = noteFolder(workspace, source);
-    return (existsSync(folder) ? readdirSync(folder) : []).map((name) => ({
-      name: name.toLowerCase(),
-      read: once(() => readNote(join(folder, name), source === "project", workspace)),
-    }));
-  });
-}
-
-function readNote(path: string, fromProject: boolean, { root, cwd, trust }: Workspace): Note[] {
-  if (fromProject && trust !== "trusted" && !isInside(root, path)) return [];
+function readNote(path: string, project: Project | undefined, { root, cwd }: Workspace): Note[] {
+  if (project?.trust === "limited" && !isInside(project.root, path)) return [];
   const { data, body } = readDocument(readText(path), path);
-  if (!fromProject && "projects" in data) {
+  if (!project && "projects" in data) {
     const patterns = itemsOf(data.projects).map((pattern) =>
       /^[~/]/.test(pattern) ? resolveFrom("/", pattern) : `**/${pattern}`,
     );
@@ -53,5 +63,5 @@ function readNote(path: string, fromProject: boolean, { root, cwd, trust }: Work
       [root, cwd].some((folder) => matches(`${pattern.replace(/\/\*\*$/, "")}/**`, `${folder}/.x`));
     if (!patterns.some(fits)) return [];
   }
-  return [{ text: body, fromProject }];
+  return [{ text: body, project }];
 }

@@ -1,36 +1,48 @@
-// Which folder is the project.
+// Which folders are the project, and how far each is trusted.
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 
-/** `limited`: nobody has been asked, so the project's roles load but can widen nothing. */
+/** `limited`: nobody has been asked, so the project's roles load but can loosen nothing. */
 export type Trust = "trusted" | "limited" | "untrusted";
+
+const TRUST: Trust[] = ["untrusted", "limited", "trusted"];
+export const isLessTrusted = (a: Trust, b: Trust): boolean => TRUST.indexOf(a) < TRUST.indexOf(b);
 
 export const HOW_TO_TRUST = "To trust it, pass --approve, or save that with /trust on a Pi that has it.";
 
-/** Where roles come from. */
-export interface Workspace {
-  agentDir: string;
-  cwd: string;
-  /** The folder that holds `.pi`. Path scopes are relative to it. */
+/** A folder that holds a `.pi`. */
+export interface Project {
   root: string;
   trust: Trust;
-  /** The project's settings files that may be read, lowest first. */
-  projectSettings: string[];
-  /** Role folders that other extensions contribute. */
+}
+
+/** Where roles come from. `root` and `trust` are the project's that path scopes and handles belong to. */
+export interface Workspace extends Project {
+  agentDir: string;
+  cwd: string;
+  /** From the git root down to the working folder, so the nearest comes last. */
+  projects: Project[];
+  /** Role folders that other extensions and packages contribute. */
   contributed: string[];
 }
 
-/** The nearest folder with `.pi/agents`, or else with `.pi`, up to the git root; or else the git root or `cwd`. */
-export function findRoot(cwd: string): string {
+export const readableProjects = ({ projects }: Workspace): Project[] =>
+  projects.filter(({ trust }) => trust !== "untrusted");
+
+/**
+ * Every folder with a `.pi`, from the git root down to `cwd`. The root is the nearest with `.pi/agents`, or else the
+ * nearest of them, or else the git root or `cwd`.
+ */
+export function findProjects(cwd: string): { root: string; folders: string[] } {
   const folders: string[] = [];
   let gitRoot: string | undefined;
   // `~/.pi` is Pi's own, and makes no project of the folders below it.
   for (let folder = cwd; !gitRoot && (folder === cwd || folder !== homedir()); folder = dirname(folder)) {
-    folders.push(folder);
+    if (existsSync(join(folder, ".pi"))) folders.unshift(folder);
     if (existsSync(join(folder, ".git"))) gitRoot = folder;
     if (folder === dirname(folder)) break;
   }
-  const holding = (path: string) => folders.find((folder) => existsSync(join(folder, path)));
-  return holding(".pi/agents") ?? holding(".pi") ?? gitRoot ?? cwd;
+  const withRoles = folders.findLast((folder) => existsSync(join(folder, ".pi", "agents")));
+  return { root: withRoles ?? folders.at(-1) ?? gitRoot ?? cwd, folders };
 }

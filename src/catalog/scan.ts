@@ -4,10 +4,11 @@ import { basename, dirname, join, sep } from "node:path";
 import { FOLDER_FORMATS, type FolderFormat } from "../role/dialects.ts";
 import { declaredName } from "../role/header.ts";
 import { parseRole } from "../role/parse.ts";
-import type { Role } from "../role/schema.ts";
+import type { Role } from "../role/role.ts";
 import { attempt, MAX, messageOf, RoleError } from "../util/errors.ts";
 import { once } from "../util/memo.ts";
 import { isInside } from "../util/paths.ts";
+import { PatternBudget } from "../util/patterns.ts";
 import { oneLine, parseJson, readText } from "../util/text.ts";
 
 export interface RoleFile {
@@ -19,6 +20,8 @@ export interface RoleFile {
   text: string;
   /** Set for a role that is a whole folder. */
   folder?: string;
+  /** The JSON file that such a role has its header in, if it has one. */
+  configPath?: string;
   load(): Role | RoleError;
 }
 
@@ -26,8 +29,16 @@ const SKIPPED = /^(readme|_index)\.md$|\.chain\.md$/i;
 
 export const isRoleFileName = (name: string): boolean => /\.md$/i.test(name) && !SKIPPED.test(name);
 
-/** Role files, the shallower first. With `jail`, links that lead out of that folder are not followed. */
-export function scanFolder(top: string, jail?: string): RoleFile[] {
+interface ScanOptions {
+  /** Links that lead out of this folder are not followed. */
+  jail?: string;
+  /** Is given every folder that was listed, and every link that was followed. */
+  seen?: { folders: string[]; links: string[] };
+}
+
+/** Role files, the shallower first. */
+export function scanFolder(top: string, { jail, seen }: ScanOptions = {}): RoleFile[] {
+  const left = { characters: MAX.folderPatternCharacters };
   const reachable = (path: string) => !jail || isInside(jail, path);
   if (!existsSync(top) || !reachable(top)) return [];
   const found: (() => RoleFile)[] = [];
@@ -37,19 +48,21 @@ export function scanFolder(top: string, jail?: string): RoleFile[] {
     const real = realpathSync.native(folder);
     if (visited.has(real)) continue;
     visited.add(real);
+    seen?.folders.push(folder);
 
     const items = list(folder).filter(({ name }) => !name.startsWith(".") && name !== "node_modules");
+    seen?.links.push(...items.filter((item) => item.isSymbolicLink()).map(({ name }) => folder + sep + name));
     const format = folder === top ? undefined : formatOf((name) => items.some((item) => item.name === name));
     if (format) {
       if ([format.text, format.config].every((name) => reachable(join(folder, name))))
-        found.push(() => folderRole(folder, format));
+        found.push(() => folderRole(folder, format, undefined, left));
       continue;
     }
     for (const item of items) {
       const path = folder + sep + item.name;
       if (item.isSymbolicLink() && !reachable(path)) continue;
       if (item.isSymbolicLink() ? isFolder(path) : item.isDirectory()) queue.push(path);
-      else if (isRoleFileName(item.name)) found.push(() => fileRole(path));
+      else if (isRoleFileName(item.name)) found.push(() => fileRole(path, undefined, left));
     }
     if (found.length > MAX.roles || queue.length > 2 * MAX.roles) throw tooManyRoles(top);
   }
@@ -73,16 +86,17 @@ export const tooManyRoles = (path: string) =>
   new RoleError("LIMIT_EXCEEDED", `more than ${MAX.roles} roles are installed. Move some out.`, { path });
 
 /** The role in the file at `path`; or, given `draft`, the role that it would hold with that text. */
-export function fileRole(path: string, draft?: string): RoleFile {
+export function fileRole(path: string, draft?: string, left?: { characters: number }): RoleFile {
   const text = draft ?? attempt(() => readText(path));
   const stem = basename(path).replace(/(\.(agent|chatmode))?\.md$/i, "");
   const isBase = stem === "_meta" || stem === "_base";
   const name = isBase ? "_base" : oneLine((typeof text === "string" && declaredName(text)) || stem);
   if (text instanceof RoleError) return { name, stem, path, text: "", load: () => text };
-  return { name, stem, path, text, load: once(() => attempt(() => parseRole(name, path, text))) };
+  const parse = () => parseRole(name, path, text, { patterns: new PatternBudget(left) });
+  return { name, stem, path, text, load: once(() => attempt(parse)) };
 }
 
-function folderRole(folder: string, format: FolderFormat, draft?: string): RoleFile {
+function folderRole(folder: string, format: FolderFormat, draft?: string, left?: { characters: number }): RoleFile {
   const [path, configPath] = [join(folder, format.text), join(folder, format.config)];
   const stem = basename(folder) === "base" ? "_base" : basename(folder);
   const read = attempt(() => {
@@ -92,7 +106,9 @@ function folderRole(folder: string, format: FolderFormat, draft?: string): RoleF
   if (read instanceof RoleError) return { name: stem, stem, path, folder, text: "", load: () => read };
   const { text, beside } = read;
   const name = stem === "_base" ? stem : oneLine(declaredName(text) ?? String(beside.data.name ?? stem));
-  return { name, stem, path, folder, text, load: once(() => attempt(() => parseRole(name, path, text, beside))) };
+  const parse = () => parseRole(name, path, text, { beside, patterns: new PatternBudget(left) });
+  const config = existsSync(configPath) ? { configPath } : {};
+  return { name, stem, path, folder, ...config, text, load: once(() => attempt(parse)) };
 }
 
 const formatOf = (has: (name: string) => boolean): FolderFormat | undefined =>

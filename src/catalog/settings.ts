@@ -1,34 +1,33 @@
 // Our keys in Pi's settings.json, the project's over the user's.
-import { existsSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
-import { validate } from "../role/schema.ts";
+import { Scalar, Text, Texts, validate } from "../role/schema.ts";
 import { didYouMean, nearest, RoleError } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";
-import { isRecord, parseJson, readText } from "../util/text.ts";
-import type { Workspace } from "./project.ts";
+import { isRecord } from "../util/text.ts";
+import { type Project, readableProjects, type Workspace } from "./project.ts";
+import { readSharedFile } from "./shared-file.ts";
 
-const Text = Type.String();
-const flag = Type.Boolean({ description: "true or false" });
+const FLAG = { schema: Type.Boolean(), mustBe: "true or false" };
 const KEYS = {
-  shipped: flag,
-  paths: Type.Union([Text, Type.Array(Text)], { description: "a list of folders" }),
-  models: Type.Record(Text, Type.Union([Text, Type.Array(Text)]), { description: "a map from alias to model" }),
-  overrides: Type.Record(Text, Type.Record(Text, Type.Unknown()), { description: "a map from role to fields" }),
-  parameters: Type.Record(Text, Type.Record(Text, Type.Union([Text, Type.Number(), Type.Boolean()])), {
-    description: "a map from role to parameter values",
-  }),
-  hints: Type.Union([flag, Type.Enum(["on", "off"])], { description: "true or false" }),
-  routing: Type.Enum(["on", "shadow", "off"], { description: "on, shadow or off" }),
-  capture: flag,
+  shipped: FLAG,
+  paths: { schema: Texts, mustBe: "a list of folders" },
+  models: { schema: Type.Record(Text, Texts), mustBe: "a map from alias to model" },
+  overrides: { schema: Type.Record(Text, Type.Record(Text, Type.Unknown())), mustBe: "a map from role to fields" },
+  parameters: { schema: Type.Record(Text, Type.Record(Text, Scalar)), mustBe: "a map from role to parameter values" },
+  hints: { schema: Type.Union([FLAG.schema, Type.Enum(["on", "off"])]), mustBe: "true or false" },
+  routing: { schema: Type.Enum(["on", "shadow", "off"]), mustBe: "on, shadow or off" },
+  capture: FLAG,
+  maxRuns: { schema: Type.Integer({ minimum: 1 }), mustBe: "a whole number, 1 or more" },
 };
-type Written = { [Key in keyof typeof KEYS]?: Static<(typeof KEYS)[Key]> };
+type Written = { [Key in keyof typeof KEYS]?: Static<(typeof KEYS)[Key]["schema"]> };
 
 /** A value, with the settings file that it came from. */
 export interface Sourced<T> {
   value: T;
   path: string;
-  project: boolean;
+  /** Absent for the user's own. */
+  project?: Project;
 }
 
 export interface Settings {
@@ -37,39 +36,37 @@ export interface Settings {
   shipped: boolean;
   paths: Sourced<string>[];
   models: Map<string, string[]>;
-  /** By lower-case role name, lowest first. */
-  overrides: Map<string, Sourced<{ name: string; fields: Record<string, unknown> }>[]>;
+  /** Lowest first. */
+  overrides: Sourced<{ name: string; fields: Record<string, unknown> }>[];
   parameters: Map<string, Record<string, string | number | boolean>>;
   hints: boolean;
   routing: "on" | "shadow" | "off";
   capture: boolean;
+  maxRuns: number;
 }
 
-/** A settings file's content. One that cannot be read stops us only if it may hold something of ours. */
-export function readSettingsFile(path: string): Record<string, unknown> {
-  if (!existsSync(path)) return {};
-  try {
-    return parseJson(readText(path), path);
-  } catch (error) {
-    if (/defaultRole|roles["']?\s*:|\0/.test(readFileSync(path, "latin1"))) throw error;
-    return {};
-  }
-}
+export const settingsPath = (folder: string): string => join(folder, "settings.json");
 
-export function loadSettings({ agentDir, projectSettings, trust }: Workspace): Settings {
+/** A file that is whole and not valid stops us only if it may hold something of ours. */
+export const readSettingsFile = (folder: string): Record<string, unknown> =>
+  readSharedFile(settingsPath(folder), /defaultRole|defaultProjectTrust|roles["']?\s*:/);
+
+export function loadSettings(workspace: Workspace): Settings {
   const settings: Settings = {
     shipped: true,
     paths: [],
     models: new Map(),
-    overrides: new Map(),
+    overrides: [],
     parameters: new Map(),
     hints: true,
     routing: "on",
     capture: false,
+    maxRuns: 100,
   };
-  [join(agentDir, "settings.json"), ...projectSettings].forEach((path, index) => {
-    const project = index > 0;
-    const { defaultRole, roles: written, ...others } = readSettingsFile(path);
+  for (const project of [undefined, ...readableProjects(workspace)]) {
+    const folder = project ? join(project.root, ".pi") : workspace.agentDir;
+    const path = settingsPath(folder);
+    const { defaultRole, roles: written, ...others } = readSettingsFile(folder);
     const misplaced = [...Object.keys(others), ...Object.keys(written ?? {})].find((key) =>
       /^(roles\.|overrides\.|default.?role$)/i.test(key),
     );
@@ -80,10 +77,9 @@ export function loadSettings({ agentDir, projectSettings, trust }: Workspace): S
         { path },
       );
     }
-    if (defaultRole != null)
-      validate("defaultRole", Type.String({ description: "a role's name" }), defaultRole, { path });
-    // A project that nobody has vouched for may offer a default role, but not displace the user's.
-    if (defaultRole !== undefined && !(project && trust === "limited" && settings.defaultRole)) {
+    if (defaultRole != null) validate("defaultRole", { schema: Text, mustBe: "a role's name" }, defaultRole, { path });
+    // A project that is not trusted may offer a default role, but not displace the user's.
+    if (defaultRole !== undefined && !(project?.trust === "limited" && settings.defaultRole)) {
       settings.defaultRole = String(defaultRole ?? "").trim() || undefined;
       settings.defaultRolePath = path;
     }
@@ -92,20 +88,21 @@ export function loadSettings({ agentDir, projectSettings, trust }: Workspace): S
     settings.shipped = roles.shipped ?? settings.shipped;
     settings.routing = roles.routing ?? settings.routing;
     if (roles.hints !== undefined) settings.hints = ["true", "on"].includes(String(roles.hints));
+    const maxRuns = roles.maxRuns ?? settings.maxRuns;
+    settings.maxRuns = project?.trust === "limited" ? Math.min(maxRuns, settings.maxRuns) : maxRuns;
     if (!project) settings.capture = roles.capture ?? false;
-    for (const folder of [roles.paths ?? []].flat()) {
-      settings.paths.push({ value: resolveFrom(dirname(path), folder.trim()), path, project });
+    for (const written of [roles.paths ?? []].flat()) {
+      settings.paths.push({ value: resolveFrom(folder, written.trim()), path, project });
     }
     for (const [alias, model] of Object.entries(roles.models ?? {}))
       settings.models.set(alias.toLowerCase(), [model].flat());
     for (const [name, fields] of Object.entries(roles.overrides ?? {})) {
-      const lower = settings.overrides.get(name.toLowerCase()) ?? [];
-      settings.overrides.set(name.toLowerCase(), [...lower, { value: { name, fields }, path, project }]);
+      settings.overrides.push({ value: { name, fields }, path, project });
     }
     for (const [name, values] of Object.entries(roles.parameters ?? {})) {
       settings.parameters.set(name.toLowerCase(), { ...settings.parameters.get(name.toLowerCase()), ...values });
     }
-  });
+  }
   return settings;
 }
 

@@ -3,23 +3,23 @@ import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Workspace } from "../catalog/project.ts";
+import { changeFiles, keptLine, retire, saveFile, saveFolder } from "../catalog/save.ts";
 import { evalFileOf, type RoleFile } from "../catalog/scan.ts";
-import { RoleError, warning } from "../util/errors.ts";
+import { copyFiles, fileFor, filesOf, folderFor, rolesAt, targetFor } from "../catalog/target.ts";
+import { distinct, hasError, problemLines, reviewDrafts, reviewer } from "../session/review.ts";
+import { RoleError, UsageError, warning } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";
 import { PROJECT } from "./change.ts";
-import { defineCommand, UsageError } from "./command.ts";
-import { changeFiles, keptLine, retire, saveFile, saveFolder } from "./files.ts";
-import { distinct, hasError, problemLines, reviewDrafts, reviewer } from "./review.ts";
-import { copyFiles, fileFor, filesOf, folderFor, rolesAt, targetFor } from "./target.ts";
+import { defineCommand } from "./command.ts";
 
 export const add = defineCommand({
   name: "add",
   takes: "PATH",
   does: "Validate and install a role file or folder",
   options: { project: PROJECT },
-  async run({ main, ctx, args, options }) {
+  async run({ library, ctx, args, options }) {
     const drafts = rolesAt(resolveFrom(ctx.cwd, args[0] ?? ""));
-    const found = distinct((await reviewDrafts(main, ctx, drafts)).flatMap(({ problems }) => problems));
+    const found = distinct((await reviewDrafts(library, drafts)).flatMap(({ problems }) => problems));
     const twin = drafts.find(
       (draft, index) => drafts.findIndex(({ name, stem }) => name === draft.name || stem === draft.stem) < index,
     );
@@ -35,14 +35,14 @@ export const add = defineCommand({
         failed: true,
       };
 
-    const catalog = main.conversation.loadCatalog(ctx);
+    const catalog = library.read();
     const roles = await changeFiles(catalog.workspace, [], () => {
       // Every place is settled first, so that a refusal leaves nothing half installed.
       const plans = drafts.map((draft) => plan(draft, catalog, options.project ?? false));
       return plans.map((planned) => ({ name: planned.draft.name, ...install(planned, catalog.workspace) }));
     });
 
-    const { context, validate } = await reviewer(main, ctx);
+    const { context, validate } = await reviewer(library);
     const problems = distinct(
       roles.flatMap(({ name, path }) => {
         const entry = context.catalog.find(name);

@@ -1,9 +1,9 @@
 // The text after `/roles` as words, and the words as a command's arguments and options.
 import { existsSync } from "node:fs";
 import { type ParseArgsConfig, parseArgs } from "node:util";
-import { messageOf } from "../util/errors.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";
-import { type Call, type Command, UsageError } from "./command.ts";
+import type { Call, Command } from "./command.ts";
 import type { ShellRequest } from "./shell.ts";
 
 export interface Word {

@@ -1,14 +1,14 @@
 // What the commands that change one file have in common: their option, and their report.
-import type { Entry } from "../catalog/catalog.ts";
+import type { Entry } from "../catalog/entry.ts";
 import type { RoleFile } from "../catalog/scan.ts";
+import { hasError, problemLines, reviewDrafts } from "../session/review.ts";
 import type { Problem } from "../util/errors.ts";
 import type { Call, Report } from "./command.ts";
-import { hasError, problemLines, reviewDrafts } from "./review.ts";
 
 export const PROJECT = { help: "In this project's .pi folder rather than your own" };
 
-export const problemsOf = async ({ main, ctx }: Call, draft: RoleFile): Promise<Problem[]> =>
-  (await reviewDrafts(main, ctx, [draft])).flatMap(({ problems }) => problems);
+export const problemsOf = async ({ library }: Call, draft: RoleFile): Promise<Problem[]> =>
+  (await reviewDrafts(library, [draft])).flatMap(({ problems }) => problems);
 
 export function report(
   path: string,
@@ -24,7 +24,7 @@ export function report(
 
 /** A conversation keeps the preparation that it has. Without `entry`, the change concerns every role. */
 export function afterChange({ main, ctx }: Call, entry: Entry | undefined): string[] {
-  const { active } = main.conversation.standing;
+  const { active } = main.role;
   return ctx.hasUI && active && (!entry || active.parts.includes(entry.name))
     ? [`Use /role ${active.role} to apply it to this conversation.`]
     : [];

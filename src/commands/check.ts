@@ -1,21 +1,23 @@
 // `check`: every problem in the roles, with file and line, for people and for CI.
+
 import { existsSync } from "node:fs";
-import { isOff } from "../agent/main.ts";
-import { type Catalog, type Entry, roleFolder, unknownRole } from "../catalog/catalog.ts";
+import { type Catalog, roleFolder } from "../catalog/catalog.ts";
+import { type Entry, toEntry } from "../catalog/entry.ts";
+import { isOff, unknownRole } from "../catalog/lookup.ts";
+import { rolesAt } from "../catalog/target.ts";
 import { readDocument } from "../role/header.ts";
+import { distinct, NOT_LOGGED_IN, problemLines, type Review, reviewer } from "../session/review.ts";
 import { attempt, type Problem, RoleError, warning } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";
 import { isPattern } from "../util/patterns.ts";
 import { count, defineCommand } from "./command.ts";
-import { distinct, NOT_LOGGED_IN, problemLines, type Review, reviewer } from "./review.ts";
-import { rolesAt } from "./target.ts";
 
 export const check = defineCommand({
   name: "check",
   takes: "[PATH…]",
   does: "Validate every role, or these files",
   options: { strict: { help: "Fail on warnings too" } },
-  async run({ main, ctx, args, options }) {
+  async run({ library, ctx, args, options }) {
     const paths = args.map((path) => resolveFrom(ctx.cwd, path));
     const found = paths.map((path) => attempt(() => rolesAt(path)));
     let checked = 0;
@@ -25,10 +27,8 @@ export const check = defineCommand({
       const {
         context: { catalog },
         validate,
-      } = await reviewer(main, ctx, drafts);
-      const entries: Entry[] = paths.length
-        ? drafts.map((draft) => ({ ...draft, source: "user", fromProject: false }))
-        : catalog.entries();
+      } = await reviewer(library, drafts);
+      const entries: Entry[] = paths.length ? drafts.map((draft) => toEntry(draft, "user")) : catalog.entries();
       const own = new Set(entries.map(({ path }) => path));
       checked = entries.length;
       problems = distinct([

@@ -1,8 +1,17 @@
 // How a command is declared, what it is given, and what it gives back.
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { visibleWidth } from "@mariozechner/pi-tui";
-import type { MainAgent } from "../agent/main.ts";
+import type { Inventory } from "../host/inventory.ts";
 import type { Parameters } from "../prepare/requirements.ts";
+import type { SkillIndex } from "../search/skill-index.ts";
+import type { Library } from "../session/library.ts";
+import type { MainRole } from "../session/main-role.ts";
+import type { Permissions } from "../session/permissions.ts";
+import type { Startup } from "../session/startup.ts";
+import type { Mailbox } from "../subagents/mailbox.ts";
+import type { Runs } from "../subagents/runs.ts";
+import type { Dialogs } from "../ui/dialogs.ts";
+import { UsageError } from "../util/errors.ts";
 
 interface Option {
   /** What the help calls its value. A switch has none. */
@@ -26,9 +35,21 @@ export interface Input {
   files: string[];
 }
 
-export interface Call<Values = unknown> {
-  main: MainAgent;
+/** All that a command may use. Each takes the few of these that it needs. */
+export interface Uses {
   ctx: ExtensionContext;
+  inventory: Inventory;
+  library: Library;
+  main: MainRole;
+  startup: Startup;
+  permissions: Permissions;
+  dialogs: Dialogs;
+  runs: Runs;
+  mailbox: Mailbox;
+  skillIndex(): SkillIndex;
+}
+
+export interface Call<Values = unknown> extends Uses {
   args: string[];
   options: Values;
   input: Input;
@@ -57,11 +78,6 @@ export interface Report {
   text: string;
   /** Problems were found, or a run failed. */
   failed?: boolean;
-}
-
-/** The command was called wrongly: exit status 2. */
-export class UsageError extends Error {
-  readonly code = "USAGE";
 }
 
 export const SET = { value: "KEY=VALUE", repeats: true, help: "A parameter; may be repeated" } as const;

@@ -1,17 +1,18 @@
 // `edit`: changes a role's file, or makes the user's own copy of it.
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
-import { entryNamed } from "../catalog/catalog.ts";
+import { entryNamed } from "../catalog/lookup.ts";
+import { changeFiles, keptLine, saveFile, saveFolder, snapshot } from "../catalog/save.ts";
 import { fileRole, folderRoleAt } from "../catalog/scan.ts";
+import { copyFiles, filesOf, folderFor, targetFor } from "../catalog/target.ts";
+import { reviewer } from "../session/review.ts";
+import { UsageError } from "../util/errors.ts";
 import { isInside } from "../util/paths.ts";
 import { readText } from "../util/text.ts";
 import { afterChange, PROJECT, problemsOf, report } from "./change.ts";
-import { defineCommand, UsageError } from "./command.ts";
+import { defineCommand } from "./command.ts";
 import { editAndSave, hasEditor } from "./editor.ts";
-import { changeFiles, keptLine, saveFile, saveFolder, snapshot } from "./files.ts";
-import { reviewer } from "./review.ts";
 import { copyOf } from "./shipped.ts";
-import { copyFiles, filesOf, folderFor, targetFor } from "./target.ts";
 
 export const edit = defineCommand({
   name: "edit",
@@ -19,8 +20,8 @@ export const edit = defineCommand({
   does: "Edit a role, or your own copy of one",
   options: { project: PROJECT },
   async run(call) {
-    const { main, ctx, args, options } = call;
-    const catalog = main.conversation.loadCatalog(ctx);
+    const { library, ctx, args, options } = call;
+    const catalog = library.read();
     const { workspace } = catalog;
     const entry = entryNamed(args[0] ?? "", catalog);
     if (entry.path.endsWith(".json"))
@@ -45,7 +46,7 @@ export const edit = defineCommand({
         return target.existing && text === original ? undefined : saveFile(workspace, path, text);
       });
     const describe = async (done: string, text: string, kept: string | undefined) => {
-      const { context, validate } = await reviewer(main, ctx);
+      const { context, validate } = await reviewer(library);
       // Read back, since a project's file may be held to less than it says.
       const { problems } = validate(entryNamed(draftOf(text).name, context.catalog));
       return report(path, [done, ...keptLine(kept), ...afterChange(call, entry)], { kept, problems });

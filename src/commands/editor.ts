@@ -4,12 +4,12 @@ import { rmSync } from "node:fs";
 import { dirname } from "node:path";
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import type { Workspace } from "../catalog/project.ts";
+import { keepDraft } from "../catalog/save.ts";
+import { hasError, problemLines } from "../session/review.ts";
 import { messageOf, type Problem, RoleError } from "../util/errors.ts";
 import { readText } from "../util/text.ts";
 import { report } from "./change.ts";
 import type { Report } from "./command.ts";
-import { keepDraft } from "./files.ts";
-import { hasError, problemLines } from "./review.ts";
 import { runEditor, shellEditor } from "./shell-editor.ts";
 
 interface Editable {

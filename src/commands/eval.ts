@@ -1,14 +1,14 @@
 // `eval`: scores each lens against the examples in `<role>.eval.yaml` beside it.
-import { entryNamed } from "../catalog/catalog.ts";
+import { entryNamed } from "../catalog/lookup.ts";
 import { evalFileOf } from "../catalog/scan.ts";
 import { readYaml } from "../role/header.ts";
 import { itemsOf } from "../role/selectors.ts";
 import { fire } from "../routing/lenses.ts";
 import { Situation } from "../routing/situation.ts";
-import { attempt, RoleError } from "../util/errors.ts";
+import { problemLines } from "../session/review.ts";
+import { attempt, RoleError, UsageError } from "../util/errors.ts";
 import { isRecord, oneLine, readText } from "../util/text.ts";
-import { columns, defineCommand, UsageError } from "./command.ts";
-import { problemLines } from "./review.ts";
+import { columns, defineCommand } from "./command.ts";
 
 const KINDS = ["should_fire", "should_not_fire"] as const;
 
@@ -21,8 +21,8 @@ export const evaluate = defineCommand({
   name: "eval",
   takes: "[ROLE]",
   does: "Score lenses against their .eval.yaml files",
-  async run({ main, ctx, args: [name] }) {
-    const catalog = main.conversation.loadCatalog(ctx);
+  async run({ library, args: [name] }) {
+    const catalog = library.read();
     const entries = (name ? [entryNamed(name, catalog)] : catalog.entries()).filter(evalFileOf);
     if (name && !entries.length) throw new UsageError(`"${name}" has no ${name}.eval.yaml beside it.`);
 
@@ -96,11 +96,15 @@ function readExamples(path: string, root: string): Example[][] {
         isRecord(item) ? (scene.prompt ?? scene.intent ?? Object.entries(item).flat().join(": ")) : item,
       );
       const repository = {
+        top: root,
         branch: async () => itemsOf(scene.branch)[0],
         changed: async () => itemsOf(scene.paths ?? scene.touched_files),
         is: async () => false,
       };
-      return { prompt, situation: new Situation(prompt, root, repository, itemsOf(scene.labels)) };
+      return {
+        prompt,
+        situation: new Situation(prompt, { cwd: root, root, repository, labels: itemsOf(scene.labels) }),
+      };
     }),
   );
 }

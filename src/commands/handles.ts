@@ -1,14 +1,13 @@
 // `handles`: this project's named agents, under names that `run --handle` and `--forget` take.
-import type { Workspace } from "../catalog/project.ts";
-import { Handle } from "../dispatch/handles.ts";
-import { attempt, RoleError } from "../util/errors.ts";
-import { columns, defineCommand, UsageError } from "./command.ts";
+import type { Handle, Handles } from "../subagents/handles.ts";
+import { attempt, RoleError, UsageError } from "../util/errors.ts";
+import { columns, defineCommand } from "./command.ts";
 
-const label = ({ name, conversation }: Handle): string => (conversation ? `${conversation}/${name}` : name);
+const label = ({ name, owner }: Handle): string => (owner ? `${owner}/${name}` : name);
 
 /** The existing handle that is listed as `name`; failing that, the one of that name in `conversation`. */
-export function listedHandle(workspace: Workspace, name: string, conversation?: string): Handle {
-  const all = Handle.list(workspace);
+export function listedHandle(handles: Handles, name: string, conversation?: string): Handle {
+  const all = handles.list();
   const labels = conversation ? [name, `${conversation}/${name}`] : [name];
   const [handle] = labels.flatMap((wanted) =>
     all.filter((other) => label(other).toLowerCase() === wanted.toLowerCase()),
@@ -22,14 +21,13 @@ export const handles = defineCommand({
   takes: "",
   does: "List this project's named agents",
   options: { forget: { value: "NAME", help: "Delete one, with its conversation" } },
-  async run({ main, ctx, options: { forget } }) {
-    const workspace = main.conversation.host.workspace(ctx);
+  async run({ runs, ctx, options: { forget } }) {
     if (forget !== undefined) {
-      const handle = listedHandle(workspace, forget, ctx.sessionManager.getSessionId());
+      const handle = listedHandle(runs.handles, forget, ctx.sessionManager.getSessionId());
       await handle.exclusively(async () => handle.forget());
       return { json: { ok: true, forgotten: label(handle) }, text: `Forgot "${label(handle)}".` };
     }
-    const listed = Handle.list(workspace).map((handle) => {
+    const listed = runs.handles.list().map((handle) => {
       const read = attempt(() => handle.read());
       const record = read instanceof RoleError ? undefined : read;
       return {

@@ -2,11 +2,11 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync } from "node:fs";
 import { createReadTool } from "@mariozechner/pi-coding-agent";
-import type { Image } from "../host/child.ts";
-import { messageOf } from "../util/errors.ts";
+import type { Image } from "../host/host.ts";
+import { messageOf, UsageError } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";
 import { fingerprint } from "../util/text.ts";
-import { type Input, UsageError } from "./command.ts";
+import type { Input } from "./command.ts";
 
 export async function readTask(
   words: string,

@@ -1,20 +1,21 @@
 // `list` and `show`.
 
 import { truncateToWidth } from "@mariozechner/pi-tui";
-import { describeCost } from "../agent/cost.ts";
-import { badge } from "../agent/labels.ts";
-import type { MainAgent } from "../agent/main.ts";
-import { descriptionOf, type Entry, entryNamed, isOffered } from "../catalog/catalog.ts";
+import { descriptionOf, type Entry, isOffered } from "../catalog/entry.ts";
+import { entryNamed, ignoredFolders } from "../catalog/lookup.ts";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
+import { writeAccess } from "../policy/access.ts";
+import { type PreparedAgent, toolNames } from "../prepare/agent.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
-import { writeTool } from "../prepare/limits.ts";
-import { type PreparedAgent, toolNames } from "../prepare/prepare.ts";
+import type { MainRole } from "../session/main-role.ts";
+import { distinct, problemLines, type Review, reviewer } from "../session/review.ts";
+import { describeCost } from "../ui/cost.ts";
+import { badge } from "../ui/labels.ts";
 import { oneLine } from "../util/text.ts";
 import { columns, count, defineCommand, parametersOf, SET } from "./command.ts";
-import { distinct, problemLines, type Review, reviewer } from "./review.ts";
 import { stateOf } from "./shipped.ts";
 
-function asJson({ entry, agent, problems }: Review, { steering }: MainAgent) {
+function asJson({ entry, agent, problems }: Review, { model }: MainRole) {
   return {
     name: entry.name,
     description: descriptionOf(entry),
@@ -23,7 +24,7 @@ function asJson({ entry, agent, problems }: Review, { steering }: MainAgent) {
     parts: agent?.parts ?? [],
     skills: agent?.skills.map(({ name }) => name) ?? [],
     tools: agent ? toolNames(agent) : [],
-    model: steering.effective(agent, true).model ?? null,
+    model: model.effective(agent, { byUser: true }).model ?? null,
     problems,
     replaces: entry.replaces
       ? { source: entry.replaces.source, path: entry.replaces.path, state: stateOf(entry) ?? null }
@@ -45,9 +46,9 @@ export const list = defineCommand({
   name: "list",
   takes: "",
   does: "List every role, its source and what it replaces",
-  async run({ main, ctx }) {
-    const { context, review } = await reviewer(main, ctx);
-    const active = main.conversation.standing.active?.role;
+  async run({ main, library }) {
+    const { context, review } = await reviewer(library);
+    const active = main.role.active?.role;
     const reviewed = context.catalog
       .entries()
       .filter(isOffered)
@@ -68,10 +69,9 @@ export const list = defineCommand({
     const footer = problems.length
       ? ["", `${count(problems.length, "problem")}; \`check\` shows ${problems.length > 1 ? "them" : "it"}.`]
       : [];
-    const hidden =
-      context.catalog.workspace.trust === "untrusted"
-        ? ["", `This project is not trusted, so its roles are left out. ${HOW_TO_TRUST}`]
-        : [];
+    const hidden = ignoredFolders(context.catalog.workspace).length
+      ? ["", `This project is not trusted, so its roles are left out. ${HOW_TO_TRUST}`]
+      : [];
     return {
       json: { roles: reviewed.map(({ json }) => json), problems },
       text: [...columns(reviewed.map(({ row }) => row)).map(fitted), ...footer, ...hidden].join("\n"),
@@ -84,20 +84,20 @@ export const show = defineCommand({
   takes: "ROLE",
   does: "Show what a role sends, who gave what, and its cost",
   options: { set: SET },
-  async run({ main, ctx, args: [name = ""], options }) {
-    const { context, review } = await reviewer(main, ctx);
+  async run({ main, library, args: [name = ""], options }) {
+    const { context, review } = await reviewer(library);
     const reviewed = review(entryNamed(name, context.catalog), parametersOf(options.set));
     const { entry, agent, problems } = reviewed;
     const json = { ...asJson(reviewed, main), instructions: agent?.instructions ?? "" };
     if (!agent) return { json, text: problemLines(problems).join("\n"), failed: true };
 
-    const { model, thinking } = main.steering.effective(agent, true);
+    const { model, thinking } = main.model.effective(agent, { byUser: true });
     const facts = [
       ["File", `${entry.path} (${[entry.source, origin(entry)].filter(Boolean).join(", ")})`],
       ["Model", `${model ?? "the current one"}${thinking ? `, thinking ${thinking}` : ""}`],
       ["May use", agent.allowedRoles?.map(({ allow, text }) => `${allow ? "" : "!"}${text}`).join(", ") ?? ""],
       ["Gate", agent.gate === "operator" ? "you review its answers as a subagent" : ""],
-      ["Cost", describeCost(agent, main.conversation.host.skills())],
+      ["Cost", describeCost(agent, library.inventory.skills())],
     ];
     const sections = [
       [
@@ -139,7 +139,7 @@ export function grants({ tools, skills }: PreparedAgent): string[][] {
   return [
     section(
       "Tools",
-      tools.map((tool) => ({ from: tool.from, names: writeTool(tool) })),
+      tools.map((tool) => ({ from: tool.from, names: writeAccess(tool) })),
     ),
     section(
       "Skills",

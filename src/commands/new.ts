@@ -1,12 +1,13 @@
 // `new`: starts a role file.
 import { existsSync } from "node:fs";
+import { changeFiles, saveFile, snapshot } from "../catalog/save.ts";
 import { fileRole } from "../catalog/scan.ts";
+import { targetFor } from "../catalog/target.ts";
+import { hasError } from "../session/review.ts";
+import { UsageError } from "../util/errors.ts";
 import { checkName } from "../util/names.ts";
 import { PROJECT, problemsOf, report } from "./change.ts";
-import { defineCommand, UsageError } from "./command.ts";
-import { changeFiles, saveFile, snapshot } from "./files.ts";
-import { hasError } from "./review.ts";
-import { targetFor } from "./target.ts";
+import { defineCommand } from "./command.ts";
 
 const scalar = (text: string): string =>
   /^[\p{L}_][\p{L}\p{N} _.,()*/!-]*$/u.test(text) && !/^(null|true|false)$/i.test(text) ? text : JSON.stringify(text);
@@ -23,9 +24,9 @@ export const create = defineCommand({
     project: PROJECT,
   },
   async run(call) {
-    const { main, ctx, args, options } = call;
+    const { library, args, options } = call;
     const name = checkName(args[0] ?? "", "role");
-    const catalog = main.conversation.loadCatalog(ctx);
+    const catalog = library.read();
     const { path } = targetFor(name, catalog, options.project ?? false);
     const seen = snapshot(path);
     if (catalog.find(name) || existsSync(path))
@@ -46,7 +47,7 @@ export const create = defineCommand({
     const problems = await problemsOf(call, draft);
     if (hasError(problems)) return report(path, ["Nothing was written."], { problems });
     await changeFiles(catalog.workspace, [seen], () => saveFile(catalog.workspace, path, text));
-    main.conversation.loadCatalog(ctx);
+    library.read();
     const next = `Write its instructions with \`edit ${name}\`, and inspect it with \`show ${name}\`.`;
     return report(path, [`Created ${path}`, next], { problems });
   },

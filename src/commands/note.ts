@@ -1,9 +1,10 @@
 // `note`: shows, edits or adds to the note for a role.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { entryNamed } from "../catalog/catalog.ts";
+import { entryNamed } from "../catalog/lookup.ts";
 import { ALL_ROLES, noteFolder } from "../catalog/notes.ts";
 import type { Workspace } from "../catalog/project.ts";
+import { changeFiles, historyOf, keepDraft, keptLine, retire, saveFile, snapshot } from "../catalog/save.ts";
 import { readDocument } from "../role/header.ts";
 import { attempt, MAX, type Problem, RoleError } from "../util/errors.ts";
 import { checkName } from "../util/names.ts";
@@ -11,7 +12,6 @@ import { readText } from "../util/text.ts";
 import { afterChange, PROJECT, report } from "./change.ts";
 import { defineCommand, type Report } from "./command.ts";
 import { type Edited, editAndSave, hasEditor, problemOf, unsaved } from "./editor.ts";
-import { changeFiles, historyOf, keepDraft, keptLine, retire, saveFile, snapshot } from "./files.ts";
 
 export const note = defineCommand({
   name: "note",
@@ -22,9 +22,9 @@ export const note = defineCommand({
     project: PROJECT,
   },
   async run(call) {
-    const { main, ctx, args, options } = call;
+    const { library, ctx, args, options } = call;
     const [name = ALL_ROLES] = args;
-    const catalog = main.conversation.loadCatalog(ctx);
+    const catalog = library.read();
     const { workspace } = catalog;
     const entry = name === ALL_ROLES ? undefined : entryNamed(name, catalog);
     const folder = noteFolder(workspace, options.project ? "project" : "user");

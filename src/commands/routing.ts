@@ -1,6 +1,6 @@
 // `route`: what routing would add to a prompt. It logs nothing.
-import { isOff } from "../agent/main.ts";
-import { permits } from "../prepare/limits.ts";
+import { isOff } from "../catalog/lookup.ts";
+import { permits } from "../policy/policy.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
 import { reasonFor, shownOn } from "../routing/message.ts";
 import { Router } from "../routing/router.ts";
@@ -12,19 +12,19 @@ export const explainRoute = defineCommand({
   takes: "PROMPT…",
   does: "Show what routing would add to a prompt",
   options: { role: { value: "ROLE", help: "As if this role were active" } },
-  async run({ main: { conversation }, ctx, args, options }) {
-    const context = conversation.context(ctx);
+  async run({ main, library, skillIndex, ctx, args, options }) {
+    const context = library.context();
     const { catalog, tools } = context;
     const named =
       options.role === undefined || isOff(options.role) ? undefined : prepareAgent({ role: options.role }, context);
-    const role = options.role === undefined ? conversation.standing.active : named;
+    const role = options.role === undefined ? main.role.active : named;
     const canLoad =
       tools.some(({ name }) => name === "load_skill") && permits(role?.limits ?? [], "load_skill", () => tools);
-    const { shown, text, fired, warnings } = await new Router(conversation.skillIndex).route({
+    const { shown, text, fired, warnings } = await new Router(skillIndex()).route({
       prompt: args[0] ?? "",
       catalog,
       role,
-      skills: conversation.host.skills(),
+      skills: library.inventory.skills(),
       canLoad,
       earlier: shownOn(ctx.sessionManager.getBranch()),
     });

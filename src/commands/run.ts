@@ -1,15 +1,14 @@
-// `run`: one task for a role, as a subagent.
-import type { Workspace } from "../catalog/project.ts";
-import { dispatch } from "../dispatch/dispatch.ts";
-import { Handle } from "../dispatch/handles.ts";
-import { findRequest } from "../dispatch/named.ts";
-import { type Caller, checkReplay, prepareSubagent, recordFor } from "../dispatch/preparation.ts";
-import { registerDispatch } from "../dispatch/register.ts";
-import { tell } from "../host/host.ts";
-import { mcpServersStarted } from "../host/mcp.ts";
-import type { AgentOptions } from "../prepare/prepare.ts";
-import { oneLine } from "../util/text.ts";
-import { defineCommand, parametersOf, SET, UsageError } from "./command.ts";
+// `run`: a role as a subagent. In Pi it works in the background and its answer joins the conversation.
+import { tell } from "../host/output.ts";
+import type { Library } from "../session/library.ts";
+import type { Handle } from "../subagents/handles.ts";
+import { findRequest, recordFor } from "../subagents/named.ts";
+import { type Caller, prepareSubagent } from "../subagents/preparation.ts";
+import { failureOf, hasReported, notesOf, type RunRecord } from "../subagents/record.ts";
+import { refuseIncompatible } from "../subagents/replay.ts";
+import type { Job } from "../subagents/runs.ts";
+import { UsageError } from "../util/errors.ts";
+import { defineCommand, parametersOf, SET } from "./command.ts";
 import { listedHandle } from "./handles.ts";
 import { readTask } from "./input.ts";
 import { grants } from "./inspect.ts";
@@ -24,62 +23,100 @@ export const run = defineCommand({
     "request-id": { value: "ID", help: "With a handle: do this task only once" },
     set: SET,
     model: { value: "MODEL", help: "In place of the role's model" },
+    "max-turns": { value: "N", help: "After this many requests it must report" },
+    timeout: { value: "SECONDS", help: "Stop it after this long" },
     "dry-run": { help: "Prepare only: call no model, save nothing" },
   },
-  async run({ main: { conversation, steering }, ctx, args: [role = "", words = ""], options: given, input, signal }) {
-    const { handle: name, "request-id": requestId } = given;
+  async run({ main, library, inventory, runs, mailbox, ctx, args: [role = "", words = ""], options, input, signal }) {
+    const { handle: name, "request-id": requestId } = options;
     const unanswered = { handle: name ?? null, replayed: false, text: "" };
-    // The user names this role themselves, so the active one neither holds it down nor lends it a model.
-    const caller: Caller = { conversation, ctx, ceilings: [], fallback: steering.save()?.own, signal };
-    const status = (text?: string) => ctx.hasUI && ctx.ui.setStatus("role-run", text);
     try {
       if (requestId !== undefined && name === undefined) throw new UsageError("--request-id needs --handle.");
-      const options = { role, model: given.model, parameters: parametersOf(given.set) };
-      const handle = name === undefined ? undefined : handleNamed(conversation.host.workspace(ctx), name);
-      const { task, images } = await readTask(words, input, ctx.cwd);
-      await mcpServersStarted(conversation.pi);
-      if (given["dry-run"]) {
-        const { replayed, text } = await rehearse(caller, options, task, handle, requestId);
+      // A conversation's handle is listed as `CONVERSATION/NAME`. It can be continued here, but not started.
+      const handle =
+        name === undefined ? undefined : name.includes("/") ? listedHandle(runs.handles, name) : runs.handles.get(name);
+      const inBackground = ctx.hasUI && inventory.host.runsInBackground;
+      const job: Job = {
+        // The user names this role themselves, so the active one neither holds it down nor lends it a model.
+        caller: { ceilings: [], model: main.model.save()?.own ?? {}, place: library.place() },
+        options: { role, model: options.model, parameters: parametersOf(options.set) },
+        ...(await readTask(words, input, ctx.cwd)),
+        handle: handle && { name: handle.name, owner: handle.owner, requestId },
+        budget: {
+          maxTurns: amount("max-turns", options["max-turns"], true),
+          timeout: amount("timeout", options.timeout, false),
+        },
+        background: inBackground ? { wanted: true, owner: ctx.sessionManager.getSessionId() } : undefined,
+        signal,
+      };
+      await inventory.serversStarted();
+      if (options["dry-run"]) {
+        const { replayed, text } = await rehearse(library, job, role, handle);
         return { json: { ok: true, ...unanswered, replayed, text, error: null }, text };
       }
-      const { text, replayed, notes } = await dispatch(caller, {
-        options,
-        task,
-        images,
-        handle: handle && { name: handle.name, conversation: handle.conversation, requestId },
-        equip: registerDispatch,
-        onProgress: (activity) => status(oneLine(`running ${role}: ${activity}`, 60)),
-      });
+
+      runs.notePrompt();
+      const { run: started, replayed } = await runs.start(job);
+      if (inBackground) {
+        mailbox.expect(started, { wakes: false });
+        const text = `Started ${started.record.role} as "${started.record.handle}". Its answer will join the conversation; /roles runs shows it at work.`;
+        return { json: { ok: true, ...unanswered, handle: started.record.handle, replayed, error: null }, text };
+      }
+      const record = await started.result;
+      runs.history.delivered(record.id);
+      const json = { ...unanswered, replayed, ...factsOf(record) };
+      Object.assign(unanswered, json);
+      const notes = notesOf(record);
       if (!ctx.hasUI) for (const note of notes) tell(ctx, note);
+      if (!hasReported(record))
+        throw new Error(
+          [failureOf(record), record.text && `It had written:\n\n${record.text}`].filter(Boolean).join("\n\n"),
+        );
+      const isDone = record.status === "done";
+      const error = isDone
+        ? null
+        : { code: record.status === "limit" ? "LIMIT_EXCEEDED" : "FAILED", message: record.reason };
       return {
-        json: { ok: true, ...unanswered, replayed, text, error: null },
-        text: [text, ...(ctx.hasUI ? notes : [])].join("\n\n"),
+        json: { ok: isDone, ...json, error },
+        text: [record.text, ...(ctx.hasUI ? notes : [])].join("\n\n"),
+        failed: !isDone,
       };
     } catch (error) {
       throw Object.assign(error instanceof Error ? error : new Error(String(error)), { json: unanswered });
-    } finally {
-      status();
     }
   },
 });
 
-/** A conversation's handle is listed as `CONVERSATION/NAME`. It can be continued here, but only `delegate` starts one. */
-const handleNamed = (workspace: Workspace, name: string): Handle =>
-  name.includes("/") ? listedHandle(workspace, name) : new Handle(workspace, name);
+export const factsOf = ({ text, model, turns, usage, files, refused, branch, transcript }: RunRecord) => ({
+  text,
+  model: model ?? null,
+  turns,
+  usage: usage ?? null,
+  files,
+  refused,
+  branch: branch?.name ?? null,
+  transcript: transcript ?? null,
+});
+
+function amount(option: string, written: string | undefined, isWhole: boolean): number | undefined {
+  if (written === undefined) return undefined;
+  if ((isWhole ? /^\d+$/ : /^\d*\.?\d+$/).test(written) && Number(written) > 0) return Number(written);
+  throw new UsageError(`--${option} takes a ${isWhole ? "whole " : ""}number above 0.`);
+}
 
 /** Everything that a run does before it saves or sends anything. */
 async function rehearse(
-  caller: Caller,
-  options: AgentOptions,
-  task: string,
+  library: Library,
+  job: Job,
+  role: string,
   handle?: Handle,
-  requestId?: string,
 ): Promise<{ replayed: boolean; text: string }> {
-  const { record, replayed = false } = handle ? await recordFor(caller, handle, options) : {};
-  if (record && findRequest(record, requestId, task)?.text !== undefined)
+  const caller: Caller = job.caller;
+  const { record, replayed = false } = handle ? await recordFor(handle, { library, caller, options: job.options }) : {};
+  if (record && findRequest(record, job.handle?.requestId, job.task)?.text !== undefined)
     return { replayed, text: "Would give the saved answer, with no model call." };
-  if (handle && record && replayed) await checkReplay(caller, handle, record);
-  const agent = record?.agent ?? (await prepareSubagent(caller, options));
+  if (handle && record && replayed) await refuseIncompatible(handle, record.agent, library, caller.ceilings);
+  const agent = record?.agent ?? (await prepareSubagent(library, caller, { ...job.options, role }));
   const verb = replayed ? `continue "${handle?.name}" as` : "run";
   return {
     replayed,

@@ -1,5 +1,5 @@
 // How a user's copy stands to the shipped role that it replaces.
-import type { Entry } from "../catalog/catalog.ts";
+import type { Entry } from "../catalog/entry.ts";
 import { fingerprint } from "../util/text.ts";
 
 const MARK = /^basedOn: *"?(\w+)"? *\n/m;

@@ -15,8 +15,8 @@ export const stats = defineCommand({
   name: "stats",
   takes: "",
   does: "Show how lenses and hints have fared here",
-  run({ main, ctx }) {
-    const catalog = main.conversation.loadCatalog(ctx);
+  run({ library }) {
+    const catalog = library.read();
     const events = readLog(catalog.workspace);
     const prompts = events.filter((event) => event.kind === "prompt");
     const fires = tally(prompts.flatMap(({ fired }) => fired.map(({ name }) => name)));

@@ -1,66 +1,51 @@
-// A second Pi conversation in this process, through Pi's SDK.
-import { existsSync } from "node:fs";
+// A second Pi conversation in this process, through Pi's SDK. It is built from what its parent has loaded, and reads
+// no settings and finds no extensions by itself.
 import { dirname, join } from "node:path";
 import {
   type AgentSession,
-  type CreateAgentSessionOptions,
   createAgentSession,
   createEventBus,
   DefaultResourceLoader,
-  type ExtensionAPI,
-  type ExtensionContext,
   type ExtensionFactory,
-  getAgentDir,
-  loadProjectContextFiles,
-  type PromptOptions,
+  type ExtensionUIContext,
   type SessionManager,
   SettingsManager,
   type Skill,
+  type ToolDefinition,
 } from "@mariozechner/pi-coding-agent";
 import type { Thinking } from "../role/schema.ts";
-import { BUILT_IN, settingsFor } from "./extensions.ts";
-import type { Flags } from "./flags.ts";
-import { answerClaim, CLAIM_EVENT, type Model } from "./host.ts";
-import { trustedByPi } from "./trust.ts";
-import { IS_CURRENT } from "./version.ts";
+import { messageOf, RoleError } from "../util/errors.ts";
+import { answerClaim, CLAIM_EVENT } from "./claim.ts";
+import type { LoadedExtension } from "./extensions.ts";
+import type { Jiti } from "./fresh-modules.ts";
+import type { Model } from "./host.ts";
+import type { Inventory } from "./inventory.ts";
 
 export interface ChildSetup {
+  cwd: string;
   model: Model;
   thinking?: Thinking;
-  extensions: string[];
+  extensions: LoadedExtension[];
+  jiti: Jiti;
   skills: Skill[];
   /** Which of `global`, `project` and `cwd` to keep; all if absent. */
   contextFiles?: string[];
   /** In place of Pi's own prompt. */
   systemPrompt?: string;
-  settings: SettingsManager;
+  /** Whether its extensions may read the project's files, `.pi/mcp.json` among them. */
+  projectTrusted: boolean;
   transcript: SessionManager;
+  /** Where its extensions' questions go. It is given the UI that does nothing. */
+  ui?(silent: ExtensionUIContext): ExtensionUIContext;
   /** Our side of the child. It loads last, so its guard sees each call as other extensions leave it. */
   factory: ExtensionFactory;
 }
 
-export type Image = NonNullable<PromptOptions["images"]>[number];
-
-export interface Child {
-  session: AgentSession;
-  /** Runs `text` as it stands, to the end. */
-  prompt(text: string, images?: Image[]): Promise<void>;
-  close(): Promise<void>;
-}
-
-/** The parent's settings. On current Pi they are a copy, which reads no file and can write none. */
-export const childSettings = (pi: ExtensionAPI, ctx: ExtensionContext): SettingsManager =>
-  IS_CURRENT ? SettingsManager.inMemory(pi.getSettings(), { projectTrusted: trustedByPi(ctx) }) : settingsFor(ctx);
-
-export async function startChild(ctx: ExtensionContext, flags: Flags, setup: ChildSetup): Promise<Child> {
-  const resourceLoader = await loadResources(ctx, flags, setup);
-  const { extensions, errors, runtime } = resourceLoader.getExtensions();
-  // The one that failed may be the user's guard.
-  if (errors[0]) throw new Error(`the extension ${errors[0].path} did not load: ${errors[0].error}`);
-  for (const [name, value] of flags.unknownFlags ?? []) {
-    const type = extensions.find((extension) => extension.flags.has(name))?.flags.get(name)?.type;
-    if (type) runtime.flagValues.set(name, type === "boolean" || value);
-  }
+export async function startChild(inventory: Inventory, setup: ChildSetup): Promise<AgentSession> {
+  const [parent, ctx] = [inventory.session(), inventory.ctx()];
+  const resourceLoader = await loadResources(inventory, setup);
+  const { runtime } = resourceLoader.getExtensions();
+  for (const [name, value] of parent.extensionRunner.getFlagValues()) runtime.flagValues.set(name, value);
   // The models are shared with the parent, whose providers must not be replaced by those of a short-lived copy.
   Object.assign(runtime, {
     pendingProviderRegistrations: [],
@@ -68,54 +53,61 @@ export async function startChild(ctx: ExtensionContext, flags: Flags, setup: Chi
     pendingVirtualModelRegistrations: [],
   });
 
-  const models = IS_CURRENT
-    ? { modelRuntime: (ctx.modelRegistry as unknown as { runtime: CreateAgentSessionOptions["modelRuntime"] }).runtime }
-    : { modelRegistry: ctx.modelRegistry, authStorage: Reflect.get(ctx.modelRegistry, "authStorage") };
   const { session } = await createAgentSession({
-    ...models,
-    cwd: ctx.cwd,
-    agentDir: getAgentDir(),
+    ...inventory.host.sharedModels(ctx),
+    cwd: setup.cwd,
+    agentDir: inventory.agentDir,
     model: setup.model,
     thinkingLevel: setup.thinking,
+    customTools: toolsOfApp(parent),
     resourceLoader,
-    settingsManager: setup.settings,
+    // A copy, which reads no file and can write none.
+    settingsManager: SettingsManager.inMemory(Reflect.get(parent.settingsManager, "settings"), {
+      projectTrusted: setup.projectTrusted,
+    }),
     sessionManager: setup.transcript,
   });
-  await session.bindExtensions({});
-
-  return {
-    session,
-    async prompt(text, images) {
-      await session.prompt(text, { expandPromptTemplates: false, images });
-      // 0.73.1 reports and stores messages from a queue that can outlast the prompt.
-      await (IS_CURRENT ? session.waitForIdle() : Reflect.get(session, "_agentEventQueue"));
-    },
-    async close() {
-      await session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" });
-      session.dispose();
-    },
-  };
+  const uiContext = setup.ui?.(session.extensionRunner.getUIContext());
+  await session.bindExtensions(uiContext ? { uiContext, mode: inventory.mode } : {});
+  return session;
 }
 
-/** The parent has found everything already, so the loader is handed it and pointed at an empty folder. */
-async function loadResources(ctx: ExtensionContext, flags: Flags, setup: ChildSetup): Promise<DefaultResourceLoader> {
-  const agentDir = getAgentDir();
-  const promptFolders = [...(trustedByPi(ctx) ? [join(ctx.cwd, ".pi")] : []), agentDir];
-  const promptFile = (name: string) =>
-    promptFolders
-      .map((folder) => join(folder, name))
-      .filter(existsSync)
-      .slice(0, 1);
-  const kindOf = (path: string) =>
-    dirname(path) === agentDir ? ["global"] : dirname(path) === ctx.cwd ? ["cwd", "project"] : ["project"];
-  const agentsFiles = (flags.noContextFiles ? [] : loadProjectContextFiles({ cwd: ctx.cwd, agentDir })).filter(
-    ({ path }) => kindOf(path).some((kind) => setup.contextFiles?.includes(kind) ?? true),
-  );
+export async function closeChild(session: AgentSession): Promise<void> {
+  await session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" });
+  session.dispose();
+}
+
+/** The tools that an app on Pi's SDK has added, or put in place of Pi's own. */
+function toolsOfApp(parent: AgentSession): ToolDefinition[] {
+  const replacesBuiltIns = Boolean(Reflect.get(parent, "_baseToolsOverride"));
+  return parent
+    .getAllTools()
+    .filter(({ sourceInfo: { source } }) => source === "sdk" || (replacesBuiltIns && source === "builtin"))
+    .flatMap(({ name }) => parent.getToolDefinition(name) ?? []);
+}
+
+async function loadResources(inventory: Inventory, setup: ChildSetup): Promise<DefaultResourceLoader> {
+  const { agentDir } = inventory;
+  const parents = inventory.session().resourceLoader;
+  const kindsOf = (path: string) =>
+    dirname(path) === agentDir ? ["global"] : dirname(path) === inventory.ctx().cwd ? ["cwd", "project"] : ["project"];
+  const agentsFiles = parents
+    .getAgentsFiles()
+    .agentsFiles.filter(({ path }) => kindsOf(path).some((kind) => setup.contextFiles?.includes(kind) ?? true));
   const eventBus = createEventBus();
   eventBus.on(CLAIM_EVENT, answerClaim);
 
+  // The one that fails may be the user's guard, so no child starts without it.
+  const notLoaded = (path: string, cause: string) => new Error(`the extension ${path} did not load: ${cause}`);
+  const factories: ExtensionFactory[] = [];
+  for (const { path, forChild } of setup.extensions) {
+    const refuse = (error: unknown) =>
+      Promise.reject(error instanceof RoleError ? error : notLoaded(path, messageOf(error)));
+    factories.push(await forChild(setup.jiti).catch(refuse));
+  }
+
   const loader = new DefaultResourceLoader({
-    cwd: ctx.cwd,
+    cwd: setup.cwd,
     agentDir: join(agentDir, "pi-roles", "nothing"),
     settingsManager: SettingsManager.inMemory({}, { projectTrusted: false }),
     eventBus,
@@ -124,20 +116,16 @@ async function loadResources(ctx: ExtensionContext, flags: Flags, setup: ChildSe
     noPromptTemplates: true,
     noThemes: true,
     noContextFiles: true,
-    additionalExtensionPaths: setup.extensions.filter((path) => !BUILT_IN.has(path)),
-    extensionFactories: [
-      ...setup.extensions.flatMap((name) => {
-        const create = BUILT_IN.get(name);
-        return create ? { name, factory: create(), replaceable: true } : [];
-      }),
-      setup.factory,
-    ],
-    systemPrompt: flags.systemPrompt ?? promptFile("SYSTEM.md")[0],
-    appendSystemPrompt: flags.appendSystemPrompt ?? promptFile("APPEND_SYSTEM.md"),
-    systemPromptOverride: (pis) => setup.systemPrompt || pis,
+    extensionFactories: [...factories, setup.factory],
+    systemPromptOverride: () => setup.systemPrompt || parents.getSystemPrompt(),
+    appendSystemPromptOverride: () => parents.getAppendSystemPrompt(),
     skillsOverride: () => ({ skills: setup.skills, diagnostics: [] }),
     agentsFilesOverride: () => ({ agentsFiles }),
   });
   await loader.reload();
-  return loader;
+  const [failed] = loader.getExtensions().errors;
+  if (!failed) return loader;
+  // Pi numbers such extensions from one.
+  const position = Number(/\d+/.exec(failed.path)) - 1;
+  throw notLoaded(setup.extensions[position]?.path ?? failed.path, failed.error);
 }

@@ -1,84 +1,83 @@
-// The extensions that this Pi has loaded. Pi does not list them, so we resolve them as it did.
-import { existsSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+// The extensions that the main conversation has loaded, and how each gets into a child.
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
 import {
+  type AgentSession,
   createCodemodeExtension,
   createMcpExtension,
   createToolSearchExtension,
-  DefaultPackageManager,
-  type ExtensionContext,
+  type Extension,
   type ExtensionFactory,
-  getAgentDir,
-  SettingsManager,
 } from "@mariozechner/pi-coding-agent";
-import { readSettingsFile } from "../catalog/settings.ts";
-import { namesOfExtension } from "../prepare/extensions.ts";
+import { namesOfExtension } from "../prepare/extension-names.ts";
 import { RoleError } from "../util/errors.ts";
-import { readText } from "../util/text.ts";
-import type { Flags } from "./flags.ts";
-import { trustedByPi } from "./trust.ts";
-import { IS_CURRENT } from "./version.ts";
+import { type Jiti, loadAfresh, packageFolderOf } from "./fresh-modules.ts";
 
-export interface Extension {
+export interface LoadedExtension {
   names: string[];
   path: string;
+  /** Whether it is one of Pi's ways to MCP and indirect tools, which a child needs only if it has such tools. */
+  isGateway: boolean;
+  /** What a child runs in its place. */
+  forChild(jiti: Jiti): Promise<ExtensionFactory>;
 }
 
-/** The command line adds these by itself; the SDK does not. */
-export const BUILT_IN = new Map<string, () => ExtensionFactory>([
-  ["builtin:codemode", createCodemodeExtension],
-  ["builtin:tool-search", createToolSearchExtension],
-  ["builtin:mcp", createMcpExtension],
+const GATEWAYS = new Map<string, () => ExtensionFactory>([
+  ["builtin:codemode", () => createCodemodeExtension()],
+  ["builtin:tool-search", () => createToolSearchExtension()],
+  ["builtin:mcp", () => createMcpExtension()],
 ]);
+
+/** The events by which an extension checks or edits what goes to a tool or a provider. */
+const FILTERS = /^(input|tool_call|tool_result|context.*|before_agent_start|before_provider_.*|message_end)$/;
+
+export function loadedExtensions(session: AgentSession, loadedAt: number): LoadedExtension[] {
+  return session.resourceLoader.getExtensions().extensions.flatMap((extension): LoadedExtension[] => {
+    const { path: label, resolvedPath, sourceInfo } = extension;
+    const gateway = GATEWAYS.get(label);
+    if (gateway)
+      return [{ names: namesOfExtension(label), path: label, isGateway: true, forChild: async () => gateway() }];
+    if (label.startsWith("builtin:")) return [];
+    if (!isAbsolute(resolvedPath))
+      return [
+        {
+          names: [label.replace(/^<inline:|>$/g, "")],
+          path: label,
+          isGateway: false,
+          forChild: async () => lend(extension),
+        },
+      ];
+
+    const path = existsSync(resolvedPath) ? realpathSync(resolvedPath) : resolvedPath;
+    if (isOurs(path)) return [];
+    const names = namesOfExtension(resolvedPath, sourceInfo.origin === "package" ? sourceInfo.source : resolvedPath);
+    // After a checkout, a project's files may be code that the user has never run.
+    const unchangedSince = sourceInfo.scope === "project" ? loadedAt : undefined;
+    return [
+      { names, path, isGateway: false, forChild: (jiti) => loadAfresh(jiti, path, refuseIfChanged(unchangedSince)) },
+    ];
+  });
+}
+
+const refuseIfChanged = (since: number | undefined) => (path: string) => {
+  if (since === undefined || statSync(path).ctimeMs <= since) return;
+  const message = "has changed since Pi loaded it, and a subagent runs no project code that you have not. Use /reload.";
+  throw new RoleError("NOT_ALLOWED", message, { path });
+};
 
 /** Any copy of this package: the bin's need not be the one that Pi has installed. */
 const isOurs = (path: string): boolean =>
-  ["extensions/pi-roles/index.ts", "src/index.ts"].some(
-    (entry) =>
-      path.endsWith(join(entry)) && readSettingsFile(`${path.slice(0, -entry.length)}package.json`).name === "pi-roles",
-  );
+  /(extensions[/\\]pi-roles|src)[/\\]index\.ts$/.test(path) &&
+  existsSync(join(packageFolderOf(path), "bin/pi-roles.js"));
 
 /**
- * Pi's settings, read-only. Pi's own reader locks them, and takes a locked or broken file for an empty one: a child
- * would lose the user's guards, and a lock that a killed dispatch left would cost the next Pi its packages.
+ * An app's inline extension has no file to load again, and running its factory twice would reset the state that it
+ * keeps. The child borrows its guards and tools, and leaves its start and shutdown to the parent.
  */
-export function settingsFor(ctx: ExtensionContext): SettingsManager {
-  const paths = { global: join(getAgentDir(), "settings.json"), project: join(ctx.cwd, ".pi", "settings.json") };
-  const settings = SettingsManager.fromStorage(
-    { withLock: (scope, use) => void use(existsSync(paths[scope]) ? readText(paths[scope]) : undefined) },
-    // Without this, a child would run the extensions of a project that the user does not trust.
-    { projectTrusted: trustedByPi(ctx) },
-  );
-  const [unread] = settings.drainErrors();
-  if (!unread) return settings;
-  throw new RoleError(
-    "INVALID_ROLE",
-    "cannot be read as JSON, so a subagent's extensions are unknown. Mend the file.",
-    {
-      path: paths[unread.scope],
-    },
-  );
-}
-
-export async function otherExtensions(ctx: ExtensionContext, flags: Flags): Promise<Extension[]> {
-  const builtinExtensions = IS_CURRENT ? [...BUILT_IN.keys()].map((path) => path.slice("builtin:".length)) : [];
-  const packages = new DefaultPackageManager({
-    cwd: ctx.cwd,
-    agentDir: getAgentDir(),
-    settingsManager: settingsFor(ctx),
-    builtinExtensions,
-  });
-  const sources = [
-    await packages.resolveExtensionSources(flags.extensions ?? [], { temporary: true }),
-    ...(flags.noExtensions ? [] : [await packages.resolve(async () => "skip")]),
-  ];
-  const found = new Map<string, Extension>();
-  for (const { path, enabled, metadata } of sources.flatMap(({ extensions }) => extensions)) {
-    const isBuiltIn = path.startsWith("builtin:");
-    if (!enabled || (isBuiltIn && !BUILT_IN.has(path)) || (flags.noMcp && path === "builtin:mcp")) continue;
-    const real = isBuiltIn ? path : realpathSync(path);
-    const names = namesOfExtension(path, metadata.origin === "package" ? metadata.source : path);
-    if (!isOurs(real) && !found.has(real)) found.set(real, { names, path: real });
-  }
-  return [...found.values()];
+function lend({ handlers, tools }: Extension): ExtensionFactory {
+  return (pi) => {
+    const on = pi.on as (event: string, handler: unknown) => void;
+    for (const [event, list] of handlers) if (FILTERS.test(event)) for (const handler of list) on(event, handler);
+    for (const { definition } of tools.values()) pi.registerTool(definition);
+  };
 }

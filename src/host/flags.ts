@@ -1,39 +1,22 @@
 // Pi's own command-line flags, which `pi.getFlag` does not show.
-import { parseArgs } from "@mariozechner/pi-coding-agent";
 import { type Selector, selectorsFor } from "../role/selectors.ts";
 import { BUILT_IN_TOOLS, GROUPS } from "../role/tools.ts";
-import { IS_CURRENT } from "./version.ts";
+import type { Flags, Host } from "./host.ts";
 
-export type Flags = Partial<ReturnType<typeof parseArgs>>;
+/**
+ * In an app that embeds Pi, the arguments are the app's own. Pi's command line marks the process twice, and an app
+ * that was started from Pi's shell inherits only the variable.
+ */
+const isCommandLine = (): boolean => process.env.PI_CODING_AGENT === "true" && /^pi(-rpc)?$/.test(process.title);
 
-export const readFlags = (argv = process.argv.slice(2)): Flags => (IS_CURRENT ? parseArgs(argv) : legacyFlags(argv));
+export const readFlags = (host: Host): Flags | undefined =>
+  isCommandLine() ? host.parseFlags(process.argv.slice(2)) : undefined;
 
-/** 0.73.1 does not export its parser. */
-function legacyFlags(argv: string[]): Flags {
-  const has = (...names: string[]) => argv.some((word) => names.includes(word));
-  const values = (...names: string[]) => argv.filter((_, index) => names.includes(argv[index - 1] ?? ""));
-  return {
-    model: values("--model").at(-1),
-    thinking: values("--thinking").at(-1) as Flags["thinking"],
-    mode: values("--mode").at(-1) as Flags["mode"],
-    tools: values("--tools", "-t")
-      .at(-1)
-      ?.split(/\s*,\s*/),
-    extensions: values("--extension", "-e"),
-    noTools: has("--no-tools", "-nt"),
-    noBuiltinTools: has("--no-builtin-tools", "-nbt"),
-    noExtensions: has("--no-extensions", "-ne"),
-    noContextFiles: has("--no-context-files", "-nc"),
-    systemPrompt: values("--system-prompt").at(-1),
-    appendSystemPrompt: has("--append-system-prompt") ? values("--append-system-prompt") : undefined,
-    unknownFlags: new Map(
-      argv.flatMap((word, index): [string, string | boolean][] => {
-        const [, name, value] = /^--([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
-        return name ? [[name, value ?? /^[^-@].*/s.exec(argv[index + 1] ?? "")?.[0] ?? true]] : [];
-      }),
-    ),
-    projectTrustOverride: has("--no-approve") ? false : has("--approve") || undefined,
-  };
+/** What an app has left off of the tools that Pi starts with stays off, as if by a flag. */
+export function flagsOfApp(startingTools: readonly string[]): Flags {
+  const kinds = [GROUPS.read, ["edit"], ["write"], GROUPS.shell];
+  const absent = kinds.filter((names) => !names.some((name) => startingTools.includes(name)));
+  return { excludeTools: absent.flat() };
 }
 
 /** The tools that the flags leave. Some flags only switch a tool off, where an extension could switch it on again. */
@@ -42,7 +25,7 @@ export function toolsLeftBy({ tools, excludeTools = [], noTools, noBuiltinTools 
   const deny = (names: string[]) => selectorsFor(false, names, "Pi's flags");
   const edits = tools?.some((name) => /^[+-]/.test(name)) ? tools : undefined;
   // A plain `--tools` list leaves MCP tools alone unless it names one.
-  const mcp = IS_CURRENT && tools?.length && !tools.some((name) => name.startsWith("mcp__")) ? GROUPS.mcp : [];
+  const mcp = tools?.length && !tools.some((name) => name.startsWith("mcp__")) ? GROUPS.mcp : [];
   const start =
     tools && !edits
       ? allow([...tools, ...mcp])

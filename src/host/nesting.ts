@@ -22,17 +22,19 @@ export function isForeignChild(pi: ExtensionAPI, ctx: ExtensionContext): boolean
 }
 
 /** Pi's example subagent tool starts a plain `pi` with no mark of its own, so we leave one while it runs. */
-export function markSpawnedChildren(pi: ExtensionAPI): void {
-  const inherited = process.env[PARENT];
-  const running = new Set<string>();
-  pi.on("tool_call", ({ toolName, toolCallId }) => {
+export class SpawnMark {
+  readonly #inherited = process.env[PARENT];
+  readonly #calls = new Set<string>();
+
+  set({ toolName, toolCallId }: { toolName: string; toolCallId: string }): void {
     if (toolName !== "subagent") return;
-    running.add(toolCallId);
+    this.#calls.add(toolCallId);
     process.env[PARENT] = String(process.pid);
-  });
-  pi.on("tool_execution_end", ({ toolCallId }) => {
-    if (!running.delete(toolCallId) || running.size) return;
-    if (inherited) process.env[PARENT] = inherited;
+  }
+
+  clear({ toolCallId }: { toolCallId: string }): void {
+    if (!this.#calls.delete(toolCallId) || this.#calls.size) return;
+    if (this.#inherited) process.env[PARENT] = this.#inherited;
     else delete process.env[PARENT];
-  });
+  }
 }

@@ -1,11 +1,13 @@
-// A command's output: on the screen, as text on stdout, or as one event of Pi's JSON stream.
+// What we say to the user: on the screen, as text on stdout or stderr, or as one event of Pi's JSON stream.
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
 import { printable } from "../util/text.ts";
-import { readFlags } from "./flags.ts";
-import { IS_CURRENT } from "./version.ts";
+import type { Inventory } from "./inventory.ts";
 
-/** Under `pi --mode json`, each line of stdout is one event. */
-export const isJsonMode = (ctx: ExtensionContext): boolean => (IS_CURRENT ? ctx.mode : readFlags().mode) === "json";
+/** Tells the user, on the screen or else on stderr. */
+export function tell(ctx: ExtensionContext, text: string, level: "info" | "warning" | "error" = "info"): void {
+  if (ctx.hasUI) ctx.ui.notify(printable(text), level);
+  else process.stderr.write(`pi-roles: ${printable(text)}\n`);
+}
 
 /** JSON leaves these control characters as they are, and some terminals obey them. */
 export const toJson = (value: object, indent?: number): string =>
@@ -14,10 +16,14 @@ export const toJson = (value: object, indent?: number): string =>
     (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
 
-/** `data` is the same output for programs. */
-export async function print(ctx: ExtensionContext, text: string, data?: object): Promise<void> {
-  if (ctx.hasUI) return ctx.ui.notify(printable(text), "info");
-  const line = isJsonMode(ctx) ? toJson({ type: "roles_output", text, data }) : printable(text);
+/** A command's output. `data` is the same for programs: under `pi --mode json`, each line of stdout is one event. */
+export async function print(
+  { ctx, mode }: Pick<Inventory, "ctx" | "mode">,
+  text: string,
+  data?: object,
+): Promise<void> {
+  if (ctx().hasUI) return ctx().ui.notify(printable(text), "info");
+  const line = mode === "json" ? toJson({ type: "roles_output", text, data }) : printable(text);
   // Print mode points `process.stdout.write` at stderr. The stream's own method still reaches stdout, and waits for
   // a slow pipe. A reader that leaves early, as `head` does, is no error.
   const { write } = Object.getPrototypeOf(process.stdout) as NodeJS.WriteStream;

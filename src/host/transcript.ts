@@ -1,10 +1,9 @@
 // A switch in the middle of a run, on current Pi. Pi keeps sending the run's first role, so we add a system message
 // with the new sections, and put it in the same place in every later request: the cached prefix stays whole.
-import type { ContextWithSystemEvent, ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { SessionEntry } from "@mariozechner/pi-coding-agent";
+import type { Message } from "./host.ts";
+import type { Sections } from "./prompt.ts";
 
-/** Our two sections of the prompt; `null` removes one. */
-export type Sections = Record<(typeof NAMES)[number], string | null>;
-type Message = ContextWithSystemEvent["messages"][number];
 type SystemMessage = Extract<Message, { role: "system" }>;
 
 const NAMES = ["roles", "skills"] as const;
@@ -25,31 +24,30 @@ function applied(sections: Sections, patch: SystemMessage["sections"]): Sections
   return { roles, skills };
 }
 
-/** `afterSwitch` gives the sections while they differ from those that the run began with. */
-export function patchTranscript(
-  pi: ExtensionAPI,
-  afterSwitch: () => Sections | undefined,
-  allowsTool: (name: string) => boolean,
-): void {
-  const patches = new Map<string, Sections>();
-  const load = (_event: unknown, ctx: ExtensionContext): void => {
-    patches.clear();
-    for (const entry of ctx.sessionManager.getBranch()) {
-      const patch = entry.type === "custom" && entry.customType === ENTRY ? (entry.data as Patch) : undefined;
-      if (patch?.version === 1) patches.set(patch.anchor, patch.sections);
-    }
-  };
-  pi.on("session_start", load);
-  pi.on("session_tree", load);
+export class TranscriptPatches {
+  readonly #patches = new Map<string, Sections>();
+  readonly #record: (type: string, patch: Patch) => void;
 
-  pi.on("context_with_system", ({ messages }) => {
-    undeclare(messages, allowsTool);
-    const wanted = afterSwitch();
+  constructor(record: (type: string, patch: Patch) => void) {
+    this.#record = record;
+  }
+
+  load(branch: readonly SessionEntry[]): void {
+    this.#patches.clear();
+    for (const entry of branch) {
+      const patch = entry.type === "custom" && entry.customType === ENTRY ? (entry.data as Patch) : undefined;
+      if (patch?.version === 1) this.#patches.set(patch.anchor, patch.sections);
+    }
+  }
+
+  /** `wanted` are the sections while they differ from those that the run began with. */
+  apply(messages: Message[], wanted: Sections | undefined): Message[] | undefined {
+    const patches = this.#patches;
     if (!wanted && !patches.size) return undefined;
 
     let pisOwn: Sections = { roles: null, skills: null };
     let shown = pisOwn;
-    const patched = messages.flatMap((message): Message[] => {
+    return messages.flatMap((message): Message[] => {
       const own = message.role === "system" ? message : undefined;
       const anchor = anchorOf(message);
       pisOwn = applied(pisOwn, own?.sections);
@@ -59,7 +57,7 @@ export function patchTranscript(
         const reached = patches.get(anchor) ?? applied(shown, own?.sections);
         if (NAMES.some((name) => reached[name] !== sections[name])) {
           patches.set(anchor, sections);
-          pi.appendEntry<Patch>(ENTRY, { version: 1, anchor, sections });
+          this.#record(ENTRY, { version: 1, anchor, sections });
         }
       }
       if (!own && !patches.has(anchor)) return [message];
@@ -72,12 +70,11 @@ export function patchTranscript(
       const says = Object.keys(sections).length || system.content.length || system.toolsAdded || system.toolsRemoved;
       return [...(own ? [] : [message]), ...(says ? [system] : [])];
     });
-    return { messages: patched };
-  });
+  }
 }
 
 /** A tool that is registered just before a request is declared in it, whatever `setActiveTools` was told. */
-function undeclare(messages: Message[], allowsTool: (name: string) => boolean): void {
+export function undeclare(messages: Message[], allowsTool: (name: string) => boolean): void {
   const settled = new Set<string>();
   for (const message of messages.toReversed()) {
     if (message.role !== "system") continue;

@@ -1,6 +1,11 @@
 // A role and its parts as one flat, ordered list. Everything later is a fold over that list.
-import { type Catalog, type Entry, entryNamed } from "../catalog/catalog.ts";
-import type { Role, RoleFields } from "../role/schema.ts";
+import { relative, sep } from "node:path";
+import type { Catalog } from "../catalog/catalog.ts";
+import type { Entry } from "../catalog/entry.ts";
+import { entryNamed } from "../catalog/lookup.ts";
+import type { Field } from "../role/fields.ts";
+import type { Role } from "../role/role.ts";
+import type { ToolRule } from "../role/rules.ts";
 import { MAX, RoleError } from "../util/errors.ts";
 
 export interface Part extends Role {
@@ -35,7 +40,7 @@ export function compose(entry: Entry, catalog: Catalog): Part[] {
     });
     trail.pop();
     const result = {
-      part: { ...role, entry: current, children: children.map(({ part }) => part) },
+      part: { ...rootedAt(role, current, catalog), entry: current, children: children.map(({ part }) => part) },
       height: 1 + children.reduce((most, { height }) => Math.max(most, height), 0),
     };
     done.set(current, result);
@@ -59,20 +64,42 @@ export function compose(entry: Entry, catalog: Catalog): Part[] {
 
 /** An override replaces its role's value whole: a part keeps its own only if it is also reached another way. */
 function muteOverridden(parts: Part[]): void {
-  const fields = new Set<keyof RoleFields>(parts.flatMap((part) => part.entry.overridden ?? []));
+  const fields = new Set(parts.flatMap((part) => part.entry.overridden ?? []));
   for (const field of fields) {
     const heard = new Set(parts.slice(-1));
     for (const part of heard) {
       if (!part.entry.overridden?.includes(field)) for (const child of part.children) heard.add(child);
     }
-    for (const part of parts) if (!heard.has(part)) part[field] = undefined;
+    for (const part of parts.filter((each) => !heard.has(each))) {
+      part[field] = undefined;
+      part.restrictions = { ...part.restrictions, [field]: undefined };
+    }
   }
 }
 
-function refuseStrayRole({ strayRole, roles, tools, name }: Role, catalog: Catalog): void {
-  if (!strayRole || roles || tools) return;
+/** A path scope means the same wherever Pi starts: from `web/`, the repository's own `docs/**` is `../docs/**`. */
+function rootedAt(role: Role, { projects }: Entry, { workspace }: Catalog): Role {
+  if (projects.every(({ root }) => root === workspace.root)) return role;
+  const rebase = (rule: ToolRule): ToolRule => {
+    if (rule.within) return { ...rule, within: rule.within.map(rebase) };
+    const home = projects.findLast(({ root }) => rule.path?.startsWith(`${root}${sep}.pi${sep}`)) ?? projects[0];
+    const isRelative = rule.scope && !rule.patterns.includes("bash") && !/^([/~\\]|[a-z]:)/i.test(rule.scope);
+    const way = home && isRelative ? relative(workspace.root, home.root).split(sep).join("/") : "";
+    return way && !rule.path?.startsWith(workspace.agentDir + sep) ? { ...rule, scope: `${way}/${rule.scope}` } : rule;
+  };
+  const restrictions = { ...role.restrictions, tools: role.restrictions.tools?.map(rebase) };
+  return { ...role, tools: role.tools?.map(rebase), restrictions };
+}
+
+function refuseStrayRole({ strayRole, roles, tools, restrictions, name }: Role, catalog: Catalog): void {
+  if (!strayRole || roles || tools || restrictions.tools?.length) return;
   const meant = catalog.find(strayRole.name)?.load();
-  if (meant && !(meant instanceof RoleError) && meant.name !== name && (meant.tools || meant.roles)) {
+  if (
+    meant &&
+    !(meant instanceof RoleError) &&
+    meant.name !== name &&
+    (meant.tools || meant.restrictions.tools || meant.roles)
+  ) {
     throw new RoleError("INVALID_ROLE", "unknown key `role`. Did you mean `roles`?", strayRole);
   }
 }
@@ -84,7 +111,7 @@ export function joined<T>(parts: readonly Part[], field: (part: Part) => readonl
 }
 
 /** The last value that a part sets. */
-export const lastSet = <Key extends keyof RoleFields>(parts: readonly Part[], field: Key): Part[Key] | undefined =>
+export const lastSet = <Key extends Field>(parts: readonly Part[], field: Key): Part[Key] | undefined =>
   parts.findLast((part) => part[field] !== undefined)?.[field];
 
 /** The composition drawn as a tree of at most `most` lines. A shared part is unfolded once. */

@@ -2,7 +2,8 @@
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
-import { ALL_ROLES, notesFor } from "../catalog/notes.ts";
+import { ALL_ROLES } from "../catalog/notes.ts";
+import type { Project } from "../catalog/project.ts";
 import { MAX, RoleError } from "../util/errors.ts";
 import { isInside, resolveFrom } from "../util/paths.ts";
 import { readText } from "../util/text.ts";
@@ -15,25 +16,22 @@ interface Audience {
   parameters: ReadonlyMap<string, string>;
 }
 
+/** Also gives the projects whose notes went into it. */
 export function writeInstructions(
   parts: readonly Part[],
   catalog: Catalog,
   audience: Audience,
-): { instructions: string; usesProjectNote: boolean } {
+): { instructions: string; projects: Project[] } {
   const attach = attacher(catalog.workspace.root);
-  let usesProjectNote = false;
+  const projects: Project[] = [];
   const blocks = parts.flatMap((part) => {
-    const notes = [
-      ...(part === parts.at(-1) ? notesFor(catalog, ALL_ROLES) : []),
-      ...notesFor(catalog, part.name, part.entry.stem),
-    ];
-    usesProjectNote ||= notes.some((note) => note.fromProject);
-    const byLayer = notes.sort((a, b) => Number(a.fromProject) - Number(b.fromProject));
-    const texts = [part.text ?? "", ...byLayer.map((note) => note.text)].map((text) => render(text, audience));
+    const notes = catalog.notes.for(...(part === parts.at(-1) ? [ALL_ROLES] : []), part.name, part.entry.stem);
+    projects.push(...notes.flatMap(({ project }) => project ?? []));
+    const texts = [part.text ?? "", ...notes.map((note) => note.text)].map((text) => render(text, audience));
     const text = [...texts, ...attach(part)].filter(Boolean).join("\n\n");
     return text ? `<role name="${attribute(part.name)}">\n${defuse(text)}\n</role>` : [];
   });
-  return { instructions: blocks.join("\n"), usesProjectNote };
+  return { instructions: blocks.join("\n"), projects };
 }
 
 function render(text: string, { subagent, parameters }: Audience): string {
@@ -44,7 +42,7 @@ function render(text: string, { subagent, parameters }: Audience): string {
 }
 
 /** Only what could close or forge a wrapper is touched: `Array<Role>` and `i < roles.length` are code. */
-const defuse = (text: string): string =>
+export const defuse = (text: string): string =>
   text.replace(/<(?=\s*\/\s*roles?(?![\w-])|\s*role\s[^<>]{0,200}name\s*=)/gi, "&lt;").replace(/<(?=roles?>)/g, "&lt;");
 
 const attribute = (text: string): string => text.replace(/[&<>"]/g, (mark) => `&#${mark.charCodeAt(0)};`);
@@ -56,7 +54,7 @@ function attacher(root: string): (part: Part) => string[] {
   return (part) =>
     (part.files ?? []).flatMap((written) => {
       const place = part.places.files;
-      const folders = [dirname(part.path), root];
+      const folders = [dirname(part.path), part.entry.projects[0]?.root ?? root];
       const path = folders.map((folder) => resolveFrom(folder, written)).find((candidate) => existsSync(candidate));
       if (!path)
         throw new RoleError("INVALID_ROLE", `the file "${written}" is neither beside the role nor in ${root}.`, place);

@@ -1,7 +1,8 @@
 // One table from the keys of every agent-file format that we read to our own fields. Tool names are in tools.ts.
 import { type Place, type Problem, RoleError, typoOf, warning } from "../util/errors.ts";
 import { isRecord } from "../util/text.ts";
-import { type Field, Frontmatter, THINKING_LEVELS } from "./schema.ts";
+import { FIELD_NAMES, type Field } from "./fields.ts";
+import { THINKING_LEVELS } from "./schema.ts";
 import { itemsOf } from "./selectors.ts";
 
 type Data = Record<string, unknown>;
@@ -19,6 +20,7 @@ interface Output {
   remove(tools: string[]): void;
   /** Takes extensions away, after whatever `extensions` selects. */
   exclude(extensions: string[]): void;
+  cap(tools: string[]): void;
   flag(value: unknown): boolean;
   refuse(reason: string): never;
 }
@@ -60,7 +62,7 @@ const denied: Row = (value, out) => {
 
 const readOnly = (out: Output): void => {
   // A pattern, so that it permits the reading tools without switching any on.
-  out.suggest("tools", ["{read,grep,find,ls,web_search,web_fetch}"]);
+  if (!("tools" in out.header)) out.cap(["{read,grep,find,ls,web_search,web_fetch}"]);
   out.deny(CHANGING);
 };
 
@@ -137,7 +139,9 @@ const RESTRICTIONS: Record<string, Row> = {
 
 const KEYS = new Map<string, Row>(
   Object.entries({
-    ...Object.fromEntries(Object.keys(Frontmatter.properties).map((name) => [plainKey(name), field(name as Field)])),
+    // The name is found before the header is parsed.
+    name: () => {},
+    ...Object.fromEntries(FIELD_NAMES.map((name) => [plainKey(name), field(name)])),
     ...Object.fromEntries(Object.entries(RESTRICTIONS).map(([key, row]) => [plainKey(key), row])),
     thinking: (value, out) => out.set("thinking", value === false ? "off" : value),
     // pi-subagents and @tintinweb/pi-subagents
@@ -186,7 +190,7 @@ export function refuseTypo(key: string, place: Place): void {
 
 export interface Translation {
   fields: Map<Field, { value: unknown; place: Place }>;
-  denials: { field: "tools" | "extensions"; names: string[]; place: Place }[];
+  denials: { field: "tools" | "extensions"; names: string[]; place: Place; isCap?: true }[];
   warnings: Problem[];
 }
 
@@ -209,6 +213,7 @@ export function translate(data: Data, placeOf: (key: string) => Place): Translat
         const tools = names.map((name) => (/^bash$/i.test(name) ? "group:shell" : name.trim()));
         if (tools.length) result.denials.push({ field: "tools", names: tools, place });
       },
+      cap: (names) => void result.denials.push({ field: "tools", names, place, isCap: true }),
       exclude: (names) => names.length && result.denials.push({ field: "extensions", names, place }),
       remove(names) {
         out.deny(names);

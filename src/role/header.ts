@@ -133,13 +133,13 @@ function source({ key, value, rest }: Entry, anchors: ReadonlySet<string>): stri
   if (!key) return rest.join("\n");
   const asWritten = [`${key}: ${value}`, ...rest].join("\n");
   if (!isKnownKey(key) || PROSE.has(plainKey(key))) return asWritten;
-  const bare = (item: string) => /^[!*]/.test(item) && !anchors.has(item);
+  const bare = (item: string) => /^[!*?]/.test(item) && !anchors.has(item);
 
   const inline = [value, ...rest]
     .map((line) => withoutComment(line))
     .join("\n")
     .trim();
-  if (/^\[.*\]$/s.test(inline) && /(^\[|,)\s*[!*]|\(/.test(inline) && !/:\s|\[\s*\{/.test(inline)) {
+  if (/^\[.*\]$/s.test(inline) && /(^\[|,)\s*[!*?]|\(/.test(inline) && !/:\s|\[\s*\{/.test(inline)) {
     const items = splitList(inline.slice(1, -1));
     return `${key}: [${items.map((item) => (anchors.has(item) ? item : JSON.stringify(item))).join(", ")}]`;
   }

@@ -1,6 +1,8 @@
 // What is special about tool selectors: groups, other agents' names for tools, and scopes.
 import { didYouMean, nearest, type Problem, RoleError, warning } from "../util/errors.ts";
-import { type Origin, parseSelectors, type Selector } from "./selectors.ts";
+import { checkPatterns } from "../util/patterns.ts";
+import { SANDBOX, type ToolRule, writeRule } from "./rules.ts";
+import { itemsOf, type Origin, parseSelectors, selectorsFor } from "./selectors.ts";
 
 export const GROUPS = {
   read: ["read", "grep", "find", "ls"],
@@ -91,31 +93,47 @@ function expand(name: string, origin: Origin): string[] {
   return [name, ...(OTHER_NAMES.get(name) ?? [])];
 }
 
-export function parseTools(value: unknown, origin: Origin, warnings: Problem[]): Selector[] {
-  return parseSelectors(value, origin).flatMap(({ scope, ...selector }): Selector[] => {
-    const { text, allow } = selector;
-    const patterns = selector.patterns.flatMap((name) => expand(name, origin));
-    if (!allow && /[\s;|&]/.test(text) && !isKnownTool(text.toLowerCase())) {
-      throw new RoleError("INVALID_ROLE", `"${text}" is not one tool's name. Put commas between tools.`, origin);
-    }
-    if (scope === undefined || scope === "*") return [{ ...selector, patterns }];
+export function parseTools(value: unknown, origin: Origin, warnings: Problem[]): ToolRule[] {
+  const items = itemsOf(value);
+  checkPatterns(items, origin);
+  // `?x` is read as `!x` is, and then marked.
+  return (items.length ? items : ["none"]).flatMap((item) =>
+    parseSelectors([item.replace(/^\?/, "!")], origin).flatMap((selector) =>
+      toRules(item.startsWith("?") ? { ...selector, ask: true } : selector, origin, warnings),
+    ),
+  );
+}
 
-    const scoped = patterns.filter((name) => allow && scope && (name === "bash" || PATH_TOOLS.includes(name)));
-    if (!scoped.length) {
-      const written = `${allow ? "" : "!"}${text}(${scope})`;
-      warnings.push(warning("TOOL_REMOVED", `${written} cannot be enforced, so ${text} is taken away.`, origin));
-      // A grant of nothing, not a denial: a list with only denials would start from everything.
-      return [{ ...selector, patterns: allow ? [] : patterns }];
-    }
-    // Claude Code writes `git diff:*`.
-    const normal = scoped.includes("bash") ? scope.replace(/:\*$/, " *") : normalPath(scope);
-    if (scoped.includes("bash") && /\S\*|\*./.test(normal)) {
-      warnings.push(
-        warning("NO_MATCH", `in ${text}(${scope}), only a last \`*\` after a space stands for other words.`, origin),
-      );
-    }
-    return [{ ...selector, patterns: scoped, scope: normal }];
-  });
+function toRules({ scope, ...rule }: ToolRule, origin: Origin, warnings: Problem[]): ToolRule[] {
+  const { text, allow } = rule;
+  const patterns = rule.patterns.flatMap((name) => expand(name, origin));
+  if (!allow && /[\s;|&]/.test(text) && !isKnownTool(text.toLowerCase())) {
+    throw new RoleError("INVALID_ROLE", `"${text}" is not one tool's name. Put commas between tools.`, origin);
+  }
+  // The other shell would be a way round whatever holds `bash` back.
+  const otherShell = !allow && patterns.includes("bash") ? selectorsFor(false, ["powershell"], rule.from) : [];
+  if (scope === undefined || scope === "*") return [...otherShell, { ...rule, patterns }];
+
+  const written = writeRule({ ...rule, scope });
+  const scoped = patterns.filter((name) => scope && (name === "bash" || PATH_TOOLS.includes(name)));
+  if (!scoped.length) {
+    warnings.push(warning("TOOL_REMOVED", `${written} cannot be enforced, so ${text} is taken away.`, origin));
+    // A grant of nothing, not a denial: a list with only denials would start from everything.
+    return [{ ...rule, ask: undefined, patterns: allow ? [] : patterns }];
+  }
+  if (!scoped.includes("bash")) return [{ ...rule, patterns: scoped, scope: normalPath(scope) }];
+
+  if (scope.startsWith("@") && (scope !== SANDBOX || !allow)) {
+    throw new RoleError("INVALID_ROLE", `cannot read ${written}. The sandbox is written bash(${SANDBOX}).`, origin);
+  }
+  // Claude Code writes `git diff:*`.
+  const command = scope.replace(/:\*$/, " *");
+  if (allow && /\S\*|\*./.test(command)) {
+    warnings.push(
+      warning("NO_MATCH", `in ${written}, only a last \`*\` after a space stands for other words.`, origin),
+    );
+  }
+  return [...otherShell, { ...rule, patterns: scoped, scope: command }];
 }
 
 const normalPath = (scope: string): string => scope.replace(/^\.\//, "").replace(/\/$/, "/**");

@@ -1,7 +1,6 @@
 // Which lenses are in force. This runs for a conversation's first prompt, so it parses as few files as it can.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import type { Catalog, Entry } from "../catalog/catalog.ts";
+import type { Catalog } from "../catalog/catalog.ts";
+import type { Entry } from "../catalog/entry.ts";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { compose, type Part } from "../prepare/compose.ts";
 import { headerText } from "../role/header.ts";
@@ -26,8 +25,7 @@ export interface Installed {
   notice?: Problem;
 }
 
-export const isUntrusted = (entry: Entry, { workspace }: Catalog): boolean =>
-  entry.fromProject && workspace.trust !== "trusted";
+const isUntrusted = ({ trust }: Entry): boolean => trust !== "trusted";
 
 /** A lens without signals only lends its checklist and reflexes to others. */
 export const canFire = ({ lens }: { lens: Lens }): boolean =>
@@ -35,25 +33,22 @@ export const canFire = ({ lens }: { lens: Lens }): boolean =>
 
 /** A project that is not trusted may add lenses. The user's lenses and setting stay as they are without it. */
 export function installedLenses(catalog: Catalog): Installed {
-  const { trust, projectSettings, root } = catalog.workspace;
-  const hasSay =
-    trust === "limited" &&
-    (catalog.entries().some((entry) => isUntrusted(entry, catalog)) || projectSettings.some(existsSync));
-  const own = hasSay ? catalog.withoutProject() : catalog;
+  const hasSay = catalog.workspace.projects.some(({ trust }) => trust === "limited");
+  const own = hasSay ? catalog.trustedOnly() : catalog;
   const mode = own.settings.routing;
   if (mode === "off") return { mode, lenses: [] };
 
   const install = ({ entry, lens }: Found): InstalledLens => {
-    const alone = isUntrusted(entry, catalog) ? [] : partsOf(entry, own);
+    const alone = isUntrusted(entry) ? [] : partsOf(entry, own);
     const parts = alone.length ? alone : partsOf(catalog.find(entry.name) ?? entry, catalog);
-    const untrusted = isUntrusted(entry, catalog) || parts.some((part) => isUntrusted(part.entry, catalog));
-    return { entry, lens, parts, untrusted, folder: projectFolderOf(entry, root) };
+    const untrusted = isUntrusted(entry) || parts.some((part) => isUntrusted(part.entry));
+    return { entry, lens, parts, untrusted, folder: entry.source === "project" ? entry.projects[0]?.root : undefined };
   };
   const users = lensesAmong(own.entries()).map(install);
   if (!hasSay) return { mode, lenses: users };
 
   const names = new Set(users.map(({ entry }) => entry.name));
-  const added = lensesAmong(catalog.entries().filter((entry) => isUntrusted(entry, catalog)))
+  const added = lensesAmong(catalog.entries().filter((entry) => isUntrusted(entry)))
     .filter(({ entry }) => !names.has(own.find(entry.name)?.name ?? ""))
     .slice(0, MOST_UNTRUSTED_LENSES);
   const lenses = [...users, ...added.map(install)];
@@ -75,17 +70,10 @@ function partsOf(entry: Entry, catalog: Catalog): Part[] {
   return parts instanceof RoleError ? [] : parts;
 }
 
-/** For `/repo/web/.pi/agents/ui.md` it is `/repo/web`. */
-function projectFolderOf({ source, path }: Entry, root: string): string | undefined {
-  if (source !== "project") return undefined;
-  const end = path.lastIndexOf(join("/.pi", "agents/"));
-  return end > 0 ? path.slice(0, end) : root;
-}
-
 function noticeOf(lenses: readonly InstalledLens[], catalog: Catalog, changesMode: boolean): Problem | undefined {
   const isReplaced = ({ entry }: Part) => {
     const winner = catalog.find(entry.name);
-    return winner !== undefined && isUntrusted(winner, catalog);
+    return winner !== undefined && isUntrusted(winner);
   };
   const added = lenses.filter(({ untrusted }) => untrusted);
   const kept = lenses.filter(({ untrusted, parts }) => !untrusted && parts.some(isReplaced));

@@ -1,10 +1,9 @@
 // Scores lenses against a situation, and words what one adds to a prompt.
-import type { Catalog } from "../catalog/catalog.ts";
 import { joined } from "../prepare/compose.ts";
 import { listedSkills, type SkillFacts } from "../prepare/prepare.ts";
 import type { Lens } from "../role/schema.ts";
 import { oneLine, someOf } from "../util/text.ts";
-import { type InstalledLens, isUntrusted } from "./installed.ts";
+import type { InstalledLens } from "./installed.ts";
 import type { Signal, Situation } from "./situation.ts";
 
 export type Mode = NonNullable<Lens["mode"]>;
@@ -49,17 +48,12 @@ export function offerFor(mode: Mode | undefined, names: readonly string[]): stri
 }
 
 /** The lens's and its parts' checklists, and the names of their files and skills. `said` spares repeats. */
-export function advice(
-  { entry, parts }: Firing,
-  catalog: Catalog,
-  skills: readonly SkillFacts[],
-  said: Set<string>,
-): string {
+export function advice({ entry, parts }: Firing, skills: readonly SkillFacts[], said: Set<string>): string {
   const checks = [...new Set(joined(parts, (part) => part.lens?.checklist))]
     .filter((check) => !said.has(check))
     .slice(-MOST_CHECKS);
   for (const check of checks) said.add(check);
-  const files = joined(parts, (part) => (isUntrusted(part.entry, catalog) ? undefined : part.files)) ?? [];
+  const files = joined(parts, (part) => (part.entry.trust === "trusted" ? part.files : undefined)) ?? [];
   const selectors = joined(parts, (part) => part.skills);
   const named = selectors ? listedSkills(selectors, skills).map(({ name }) => name) : [];
   return [

@@ -1,6 +1,7 @@
 // What to add after one prompt: lenses, reflexes and a hint at hidden skills, within the caps.
 import type { Catalog } from "../catalog/catalog.ts";
-import { listedSkills, type PreparedAgent } from "../prepare/prepare.ts";
+import type { PreparedAgent } from "../prepare/agent.ts";
+import { listedSkills } from "../prepare/prepare.ts";
 import { itemsOf } from "../role/selectors.ts";
 import { hintLine, hintsFor } from "../search/hints.ts";
 import type { SkillIndex } from "../search/skill-index.ts";
@@ -9,7 +10,7 @@ import { type Problem, warning } from "../util/errors.ts";
 import { readRepository } from "./git.ts";
 import { canFire, type Installed, type InstalledLens, installedLenses } from "./installed.ts";
 import { advice, type Firing, fire, modeOf, offerFor } from "./lenses.ts";
-import { reasonFor, type Shown } from "./message.ts";
+import { messageFor, reasonFor, type Shown } from "./message.ts";
 import { type Line, type Reflexes, triggered } from "./reflexes.ts";
 import { type Phrases, Situation } from "./situation.ts";
 
@@ -76,7 +77,7 @@ export class Router {
     const names = lenses.map(({ entry }) => entry.name);
     const mode = modeOf(lenses);
     const said = new Set<string>();
-    const blocks = lenses.map((lens) => advice(lens, catalog, skills, said));
+    const blocks = lenses.map((lens) => advice(lens, skills, said));
 
     const hinted = hintedSkills(this.#index, request);
     const hint: Line = { text: hintLine(hinted) };
@@ -160,8 +161,11 @@ function hintedSkills(index: SkillIndex, { prompt, catalog, role, skills, canLoa
   return hintsFor(index, skills, prompt, (skill) => listed.has(skill)).map(({ name }) => name);
 }
 
-/** The line to add after a subagent's task, which is the `prompt`, if it fits skills that its role does not list. */
-export function hintForTask(index: SkillIndex, request: HintRequest): string | undefined {
-  const names = hintedSkills(index, request);
-  return names.length ? `${MARK} ${hintLine(names)}` : undefined;
+/** The message to add after a subagent's task, which is the `prompt`, if it fits skills that its role does not list. */
+export function hintMessage(index: SkillIndex, request: HintRequest): ReturnType<typeof messageFor> | undefined {
+  const skills = hintedSkills(index, request);
+  const lines = [hintLine(skills)];
+  return skills.length
+    ? messageFor(`${MARK} ${lines[0]}`, { version: 1, lenses: [], mode: null, lines, skills })
+    : undefined;
 }

@@ -19,9 +19,12 @@ export const MAX = {
   compositionDepth: 64,
   roles: 10_000,
   subagentDepth: 3,
+  runsAtOnce: 8,
   yamlAliases: 100,
   patternLength: 1024,
   patterns: 1000,
+  filePatternCharacters: 64 * 1024,
+  folderPatternCharacters: 1024 * 1024,
   commandLength: 32_000,
 } as const;
 
@@ -48,6 +51,11 @@ export class RoleError extends Error {
     this.code = code;
     this.problem = problem;
   }
+}
+
+/** A command was called wrongly: exit status 2. */
+export class UsageError extends Error {
+  readonly code = "USAGE";
 }
 
 export function warning(code: string, message: string, { path, line }: Place = {}): Problem {

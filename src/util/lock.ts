@@ -10,9 +10,11 @@ import { join } from "node:path";
 
 const MACHINE = encodeURIComponent(hostname());
 
+export const ownerName = (): string => `${process.pid}@${MACHINE}`;
+
 /** Gives a function that releases the lock, or else who holds it. The caller keeps its own process from asking twice. */
 export function tryLock(path: string): (() => void) | string {
-  const owner = `${process.pid}@${MACHINE}@${randomUUID()}`;
+  const owner = `${ownerName()}@${randomUUID()}`;
   const claim = `${path}.${randomUUID()}`;
   mkdirSync(claim, { mode: 0o700 });
   try {
@@ -22,7 +24,8 @@ export function tryLock(path: string): (() => void) | string {
       const taken = ["ENOTEMPTY", "EEXIST", ...(process.platform === "win32" && tries < 100 ? ["EPERM"] : [])];
       if (tolerating(taken, () => renameSync(claim, path)) !== null) return () => evict(path, owner);
       const [holder] = tolerating(["ENOENT"], () => readdirSync(path)) ?? [];
-      if (holder && isAlive(path, holder)) return `process ${holder.split("@").slice(0, 2).join(" on ")}`;
+      if (holder && isOwnerAlive(holder, join(path, holder)))
+        return `process ${holder.split("@").slice(0, 2).join(" on ")}`;
       evict(path, holder);
     }
   } finally {
@@ -35,11 +38,12 @@ function evict(path: string, owner: string | undefined): void {
   tolerating(["ENOTEMPTY", "EEXIST", "ENOENT"], () => rmdirSync(path));
 }
 
-function isAlive(path: string, owner: string): boolean {
+/** Whether the other process that wrote its name as `owner`, when it made `file`, is still there. */
+export function isOwnerAlive(owner: string, file: string): boolean {
   const [pid, machine] = owner.split("@");
   if (machine !== MACHINE) return true;
   // Process ids are used again: after a restart of the machine, and by us in a new container.
-  const since = statSync(join(path, owner), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const since = statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
   if (Number(pid) === process.pid || since < Date.now() - (uptime() + 60) * 1000) return false;
   return isRunning(Number(pid));
 }

@@ -1,7 +1,7 @@
 // Where a path really leads, and what lies inside a folder.
 import { lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 
 export const resolveFrom = (base: string, path: string): string =>
   resolve(
@@ -24,11 +24,15 @@ export function realPath(path: string, hops = 0): string {
   }
 }
 
+/** Whether `path` is `folder` or lies below it, by their text alone. */
+export function isBelow(folder: string, path: string): boolean {
+  return path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
 /** Whether `path` is `folder` or lies below it, once links are followed. A path that cannot be judged does not. */
 export function isInside(folder: string, path: string): boolean {
   try {
-    const way = relative(realPath(folder), realPath(path));
-    return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+    return isBelow(realPath(folder), realPath(path));
   } catch {
     return false;
   }

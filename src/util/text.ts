@@ -64,6 +64,10 @@ export function printable(text: string): string {
   return stripVTControlCharacters(text).replace(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, "");
 }
 
+/** Text to judge, with each character that a terminal would obey or hide written out as its code. */
+export const revealed = (text: string): string =>
+  text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+
 /** Printable text on one line of at most `length` characters. */
 export function oneLine(text: string, length = 200): string {
   if (text.length <= length && /^[!-~]*$/.test(text)) return text;

@@ -251,3 +251,17 @@ test("a handle continues in another copy of the package, with the task as it was
   const task = 'Fix this:\n  if x:\n    print "a  b" now';
   assert.deepEqual((await pi.ask(null, { prompt: `/roles run planner --handle h ${task}` })).prompts, ["one", task]);
 });
+
+test("the manual names every command and option", async (t) => {
+  const pi = await startPi(t);
+  const manual = pi.read(`${ROOT}/docs/commands.md`);
+  const ui = await pi.open();
+  const jsonOf = async (line) => {
+    await ui.command(`/roles ${line} --json`);
+    return JSON.parse(ui.notices.at(-1));
+  };
+  for (const { name } of (await jsonOf("--help")).commands) {
+    const options = Object.keys((await jsonOf(`${name} --help`)).options).map((option) => option.split(" ")[0]);
+    for (const word of [`\`${name}`, ...options]) assert.ok(manual.includes(word), word);
+  }
+});

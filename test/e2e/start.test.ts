@@ -48,12 +48,13 @@ test("with no role the system prompt is stock Pi's", async (t) => {
   assert.equal(ours.system, stock.system);
 });
 
-test("1,000 role files add nothing to a request", async (t) => {
+test("1,000 role files add nothing to a request but the names that delegate gives", async (t) => {
   const pi = await startPi(t, { skills: ["lint"], roles: { mine: "skills: lint" } });
   const mine = await pi.ask("mine");
   for (let index = 0; index < 1000; index++) pi.setRole(`role-${index}`, `description: Role ${index}`);
   const crowded = await pi.ask("mine");
-  assert.deepEqual([crowded.messages, crowded.body.tools], [mine.messages, mine.body.tools]);
+  const declared = ({ body }) => JSON.stringify(body.tools).replace(/Roles: [^"]*/, "");
+  assert.deepEqual([crowded.messages, declared(crowded)], [mine.messages, declared(mine)]);
 });
 
 const FAULTY = {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { test } from "node:test";
 import { loadCatalog } from "../../src/catalog/catalog.ts";
-import { findRoot } from "../../src/catalog/project.ts";
+import { findProjects } from "../../src/catalog/project.ts";
 import { workspace } from "../support/catalog.ts";
 import { role, scratch, writeFiles } from "../support/pi.ts";
 
@@ -85,7 +85,10 @@ test("the project is the nearest folder with .pi/agents, up to the git root", (t
     "repo/app/.pi/agents/a.md": "",
     "repo/app/src/.pi/f": "",
   });
-  assert.deepEqual([findRoot(`${top}/repo/x/y`), findRoot(`${top}/repo/app/src`)], [`${top}/repo`, `${top}/repo/app`]);
+  assert.deepEqual(
+    [findProjects(`${top}/repo/x/y`).root, findProjects(`${top}/repo/app/src`).root],
+    [`${top}/repo`, `${top}/repo/app`],
+  );
 });
 
 test("an override replaces a field whole, its parts' share too, the project's over the user's", (t) => {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { test } from "node:test";
 import fc from "fast-check";
-import { grantOf } from "../../src/prepare/limits.ts";
+import { permits } from "../../src/policy/policy.ts";
 import { parseRole } from "../../src/role/parse.ts";
 import { RoleError } from "../../src/util/errors.ts";
 import { EVERY_TOOL, workspace } from "../support/catalog.ts";
@@ -273,7 +273,7 @@ test("a header whose tools line is intact never loads without that limit, howeve
   const property = fc.property(edits, edits, (early, late) => {
     try {
       const { tools } = parseRole("r", "r.md", `${damage(before, early)}\ntools: read\n${damage(after, late)}`);
-      assert.ok(tools && !grantOf(tools, "bash") && !grantOf(tools, "write"));
+      assert.ok(tools && !["bash", "write"].some((name) => permits([tools], name, () => [])));
       loaded++;
     } catch (error) {
       if (!(error instanceof RoleError)) throw error;

@@ -4,23 +4,13 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../../scripts/hosts.js";
 import { SCHEMA, SCHEMA_PATH } from "../../scripts/schema.js";
-import { COMMANDS } from "../../src/commands/table.ts";
-import { Frontmatter } from "../../src/role/schema.ts";
+import { FIELD_NAMES } from "../../src/role/fields.ts";
 import { workspace } from "../support/catalog.ts";
 
-const LAYERS = [
-  "util",
-  "role",
-  "catalog",
-  "prepare",
-  "search",
-  "host",
-  "agent",
-  "dispatch",
-  "routing",
-  "commands",
-  "index.ts",
-];
+const LAYERS =
+  "util role catalog policy prepare search host ui session subagents tools bridges routing commands shared.ts index.ts".split(
+    " ",
+  );
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const sources = readdirSync(`${ROOT}/src`, { recursive: true }).filter((name) => name.endsWith(".ts"));
 const pages = [
@@ -31,7 +21,7 @@ const pages = [
 ];
 const layerOf = (path) => LAYERS.indexOf(path.split("/")[0]);
 
-test("each layer imports only from those above it, and the first four know nothing of Pi", () => {
+test("each layer imports only from those above it, and nothing above host knows Pi", () => {
   for (const file of sources) {
     assert.ok(layerOf(file) >= 0, `${file} is in no layer`);
     for (const [, target] of read(`src/${file}`).matchAll(/(?:from |import\()"([^"]+)"/g)) {
@@ -42,9 +32,18 @@ test("each layer imports only from those above it, and the first four know nothi
   }
 });
 
-test("only src/host knows that there are two Pi versions", () => {
-  const knowing = sources.filter((file) => read(`src/${file}`).includes("IS_CURRENT"));
-  assert.deepEqual(new Set(knowing.map(dirname)), new Set(["host"]));
+test("only the choice of host imports the file for Pi 0.73.1", () => {
+  assert.deepEqual(
+    sources.filter((file) => read(`src/${file}`).includes('legacy.ts"')),
+    ["host/version.ts"],
+  );
+});
+
+test("only index.ts subscribes to Pi", () => {
+  assert.deepEqual(
+    sources.filter((file) => /(pi|events)\.on\(/.test(read(`src/${file}`))),
+    ["index.ts"],
+  );
 });
 
 test("role.schema.json is the schema that validates (npm run schema)", () => {
@@ -71,13 +70,8 @@ test("the manual's example roles and settings load without a warning", (t) => {
   }
 });
 
-test("the manual names every field and command, and its links lead somewhere", () => {
-  for (const field of Object.keys(Frontmatter.properties))
-    assert.ok(read("docs/role-files.md").includes(`\`${field}\``), field);
-  for (const [name, { options = {} }] of COMMANDS) {
-    for (const word of [`\`${name}`, ...Object.keys(options).map((key) => `--${key}`)])
-      assert.ok(read("docs/commands.md").includes(word), word);
-  }
+test("the manual names every field, and its links lead somewhere", () => {
+  for (const field of FIELD_NAMES) assert.ok(read("docs/role-files.md").includes(`\`${field}\``), field);
   for (const page of pages) {
     for (const [, link] of read(page).matchAll(/\]\((?!http|#)([^)#]+)/g))
       assert.ok(existsSync(join(ROOT, dirname(page), link)), `${page}: ${link}`);

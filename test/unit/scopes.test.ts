@@ -1,9 +1,32 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { test } from "node:test";
-import { pathObjection } from "../../src/agent/path-scopes.ts";
-import { commandObjection } from "../../src/agent/shell-scopes.ts";
+import { decide } from "../../src/policy/decide.ts";
+import { pathsFor } from "../../src/policy/paths.ts";
+import { parseTools } from "../../src/role/tools.ts";
 import { scratch, writeFiles } from "../support/pi.ts";
+
+/** The verdict under one list of scopes for each limit, unless it is "allow". */
+function objection(tool, input, lists, place = {}) {
+  const rules = lists.map((scopes) =>
+    parseTools(
+      scopes.map((scope) => `${tool}(${scope})`),
+      { from: "r" },
+      [],
+    ),
+  );
+  const surroundings = {
+    cwd: "/project",
+    root: "/project",
+    pathsFor,
+    skills: () => [],
+    protectedPaths: () => [],
+    ...place,
+  };
+  const { verdict } = decide({ lists: rules, tools: () => [], surroundings }, { tool, input });
+  return verdict === "allow" ? undefined : verdict;
+}
+const commandObjection = (command, lists) => objection("bash", { command }, lists);
 
 const SCOPES = [["git diff *", "git status", "grep *", 'git commit -m "a b"']];
 
@@ -66,7 +89,7 @@ test("a path is judged where it really leads", (t) => {
   symlinkSync("out/../new", `${root}/docs/crooked`);
   symlinkSync("loop", `${root}/docs/loop`);
   const allows = (path, tool = "write", scope = "docs/**", cwd = root) =>
-    !pathObjection(tool, path, [[scope]], { cwd, root, skills: [] });
+    !objection(tool, { path }, [[scope]], { cwd, root });
 
   for (const path of ["docs/.env", "./docs/new/deep.md", `${root}/docs/a.md`, "src/../docs/a.md"])
     assert.ok(allows(path), path);

@@ -30,15 +30,19 @@ const SIGNS: [RegExp, string][] = [
 ];
 
 export class Sandbox {
-  readonly #shell: string;
+  readonly #shellPath: () => string | undefined;
   readonly #running = new Set<() => void>();
   /** Undefined until the probe has run. */
   #program: string | false | undefined;
   #open: { setup: Setup; backend: Backend } | undefined;
 
-  /** `shell` is Pi's `shellPath` setting, and has the same default. */
-  constructor(shell?: string) {
-    this.#shell = shell ?? (existsSync("/bin/bash") ? "/bin/bash" : "bash");
+  /** `shellPath` gives Pi's setting of that name. */
+  constructor(shellPath: () => string | undefined = () => undefined) {
+    this.#shellPath = shellPath;
+  }
+
+  get #shell(): string {
+    return this.#shellPath() ?? (existsSync("/bin/bash") ? "/bin/bash" : "bash");
   }
 
   /** Whether lines can be confined. The first call runs the probe, with a program from outside `confinement`. */

@@ -1,0 +1,23 @@
+// What `decide` answers.
+import type { ToolRule } from "../role/rules.ts";
+import type { Ruling } from "./policy.ts";
+
+export interface Decision extends Ruling {
+  /** Why the call may not run as it is, for the model. It means nothing beside `allow`. */
+  reason?: string;
+  /** The narrowest rules that would let the call run. */
+  lifts?: ToolRule[];
+  /** How a shell line is held in, also after the user's yes: by the sandbox, or by being known only to read. */
+  confinement?: "sandbox" | "reading commands";
+  /** Whether a search may come upon paths that must be left out of its result. */
+  filters?: boolean;
+}
+
+/** A rule of the user's for one tool, or for one command or path in which no character is special. */
+export const exactRule = (tool: string, scope?: string): ToolRule => ({
+  text: tool,
+  allow: true,
+  patterns: [tool.toLowerCase()],
+  from: "you",
+  ...(scope === undefined ? {} : { scope, ...(scope.endsWith("**") && tool !== "bash" ? {} : { literal: true }) }),
+});

@@ -1,0 +1,200 @@
+// The guard on every tool call. Leaving a tool undeclared is not enough: `codemode` and `tool_search` reach tools
+// that are not active, and a scope can only be judged on the call itself.
+import type { ToolCallEvent, ToolCallEventResult, ToolResultEvent } from "@mariozechner/pi-coding-agent";
+import type { Message } from "../host/host.ts";
+import type { InnerHooks } from "../host/pi-session.ts";
+import { confinementOf } from "../policy/confinement.ts";
+import { type Call, decide } from "../policy/decide.ts";
+import { type Decision, exactRule } from "../policy/decision.ts";
+import { type Policy, withCaps } from "../policy/policy.ts";
+import { harden } from "../policy/reading-commands.ts";
+import type { Sandbox } from "../policy/sandbox/index.ts";
+import { withoutDenied } from "../policy/search-results.ts";
+import { SANDBOX } from "../role/rules.ts";
+import { askApproval } from "../ui/approval.ts";
+import type { Asker, Dialogs } from "../ui/dialogs.ts";
+import { explain } from "../util/errors.ts";
+import { oneLine, someOf } from "../util/text.ts";
+import type { ConversationRole } from "./conversation-role.ts";
+import type { Permissions } from "./permissions.ts";
+
+export interface GuardSetup {
+  role: ConversationRole;
+  sandbox: Sandbox;
+  dialogs: Dialogs;
+  permissions: Permissions;
+  /** Whether the tool is Pi's own, so that we know what it does with a call. */
+  isBuiltIn(tool: string): boolean;
+  /** Absent for the main agent. */
+  subagent?: Subagent;
+}
+
+export interface Subagent extends Asker {
+  /** A last reason not to run a call that its role allows. Without one, the call is about to run. */
+  objectionTo(call: Call, id: string): string | undefined;
+  noteRefusal(call: string): void;
+}
+
+/** A call that was not denied, from our handler to its result. */
+interface Pending {
+  policy: Policy;
+  decision: Decision;
+  signal?: AbortSignal;
+  /** The shell line as it was before we wrapped it. */
+  line?: string;
+  done?(): void;
+}
+
+const callOf = ({ toolName, input }: ToolCallEvent | ToolResultEvent): Call => ({
+  tool: toolName,
+  input: input as Record<string, unknown>,
+});
+
+export class Guard implements InnerHooks {
+  readonly #setup: GuardSetup;
+  readonly #pending = new Map<string, Pending>();
+
+  constructor(setup: GuardSetup) {
+    this.#setup = setup;
+  }
+
+  /** Denies at once, so that no other extension asks the user about a call that cannot run. */
+  onCall(event: ToolCallEvent, signal: AbortSignal | undefined): ToolCallEventResult | undefined {
+    const { role, isBuiltIn } = this.#setup;
+    const policy = role.policy();
+    if (!policy) return undefined;
+    const call = callOf(event);
+    const decision = role.allowsTool(call.tool) ? decide(policy, call) : outsideRole(call.tool);
+    if (decision.verdict === "deny") return this.#refuse(call, decision);
+    if (decision.filters && !isBuiltIn(call.tool))
+      return this.#refuse(call, { ...decision, reason: "this search could reach a path that your role denies" });
+    if (decision.verdict !== "allow" || decision.filters)
+      this.#pending.set(event.toolCallId, { policy, decision, signal });
+    return undefined;
+  }
+
+  async lastOnCall(event: ToolCallEvent): Promise<ToolCallEventResult | undefined> {
+    const { subagent, sandbox } = this.#setup;
+    const call = callOf(event);
+    const pending = this.#pending.get(event.toolCallId);
+    const refusal = pending?.decision.verdict === "ask" ? await this.#ask(call, pending) : undefined;
+    if (refusal) return refusal;
+    const objection = subagent?.objectionTo(call, event.toolCallId);
+    if (objection) return { block: true, reason: objection };
+    if (!pending?.decision.confinement) return undefined;
+
+    const line = String(call.input.command);
+    try {
+      const { command, done } =
+        pending.decision.confinement === "sandbox"
+          ? sandbox.confine(line, confinementOf(pending.policy))
+          : { command: harden(line), done: undefined };
+      Object.assign(pending, { line, done });
+      call.input.command = command;
+      return undefined;
+    } catch (error) {
+      return { block: true, reason: explain(error) };
+    }
+  }
+
+  firstOnResult(event: ToolResultEvent): boolean {
+    const { role, sandbox, permissions } = this.#setup;
+    const pending = this.#pending.get(event.toolCallId);
+    if (!pending) return false;
+    const { policy, decision, line } = pending;
+    const text = event.content.map((block) => (block.type === "text" ? block.text : "")).join("\n");
+    if (line !== undefined) event.input.command = line;
+
+    if (decision.filters && !event.isError) {
+      const shown = withoutDenied(policy, callOf(event), text, decision.verdict);
+      Object.assign(event, { content: [{ type: "text", text: shown }], details: {}, structuredContent: undefined });
+      return true;
+    }
+    // A line that ends in a pipe or in `|| true` has failed without being an error.
+    const cause = decision.confinement === "sandbox" ? sandbox.explain(text) : undefined;
+    if (!cause || (!event.isError && !/: Read-only file system$/m.test(text))) return false;
+    permissions.noteRefusal({ role: role.name, rules: [exactRule("bash", line?.trim())], inSandbox: true });
+    event.content = [...event.content, { type: "text", text: `\n[${cause}]` }];
+    return true;
+  }
+
+  /** However the call ended, and also if it never ran. */
+  afterCall(id: string): void {
+    this.#pending.get(id)?.done?.();
+    this.#pending.delete(id);
+  }
+
+  /** A call of an undeclared tool never reaches `tool_call`. Pi's "not found" would leave the model guessing. */
+  explainMissing(message: Message): Message | undefined {
+    if (message.role !== "toolResult" || !message.isError || this.#setup.role.allowsTool(message.toolName))
+      return undefined;
+    const [first] = message.content;
+    if (first?.type !== "text" || !first.text.startsWith(`Tool ${message.toolName} `)) return undefined;
+    const { reason } = this.#refuse({ tool: message.toolName, input: {} }, outsideRole(message.toolName));
+    return { ...message, content: [{ type: "text", text: reason }] };
+  }
+
+  /** The next request can be built before `message_end` has been dealt with. */
+  explainLatest(messages: Message[]): void {
+    const from = messages.findLastIndex(({ role }) => role !== "toolResult") + 1;
+    for (const message of messages.slice(from)) Object.assign(message, this.explainMissing(message));
+  }
+
+  async #ask(call: Call, pending: Pending): Promise<ToolCallEventResult | undefined> {
+    const { role, dialogs, permissions, subagent } = this.#setup;
+    const { signal } = pending;
+    if (!dialogs.hasUI)
+      return this.#refuse(call, {
+        ...pending.decision,
+        reason: "this call needs the user's yes, and nobody is there to ask",
+      });
+
+    const asking = dialogs.show(signal, async (ui) => {
+      // An answer to an earlier question, or a change of role, may have settled it.
+      const policy = role.policy();
+      const decision = policy ? decide(policy, call) : { verdict: "allow" as const };
+      Object.assign(pending, { decision, policy: policy ?? pending.policy });
+      if (!policy || decision.verdict !== "ask") return { allowed: decision.verdict !== "deny", remark: undefined };
+      const answer = await askApproval(ui, {
+        asker: subagent?.label ?? oneLine(role.name, 60),
+        call,
+        decision,
+        cwd: policy.surroundings.cwd,
+        usesSandbox: policy.lists.flatMap(withCaps).some(({ scope }) => scope === SANDBOX),
+        signal,
+      });
+      const rules = (decision.lifts ?? []).map((rule) => ({ ...rule, answers: true as const }));
+      if (answer.allowed && answer.always) permissions.allow(role.name, rules);
+      return { remark: undefined, ...answer };
+    });
+    const answer = await (subagent?.whileAsking(asking) ?? asking);
+    if (answer?.allowed) return undefined;
+    subagent?.noteRefusal(writeCall(call));
+    const remark = answer?.remark ? ` Their remark: ${answer.remark}` : "";
+    return { block: true, reason: `NOT_ALLOWED: the user refused this call.${remark}` };
+  }
+
+  #refuse(call: Call, { reason, lifts }: Decision): { block: true; reason: string } {
+    const { role, permissions, subagent, dialogs } = this.#setup;
+    subagent?.noteRefusal(writeCall(call));
+    if (lifts?.length) permissions.noteRefusal({ role: role.name, rules: lifts });
+    const name = (role.active ?? role.state.chosen)?.role ?? "off";
+    const wayOut = dialogs.hasUI && lifts?.length ? " The user can lift that with /roles allow." : "";
+    return {
+      block: true,
+      reason: `NOT_ALLOWED: ${reason}. The role "${name}" allows: ${someOf(role.toolNames(), 40)}.${wayOut}`,
+    };
+  }
+}
+
+const outsideRole = (tool: string): Decision => ({
+  verdict: "deny",
+  reason: `${tool} is outside your role`,
+  lifts: [exactRule(tool)],
+});
+
+export function writeCall({ tool, input }: Call): string {
+  const argument =
+    input.command ?? input.pattern ?? input.path ?? Object.values(input).find((value) => typeof value === "string");
+  return oneLine(`${tool} ${argument ?? ""}`, 100);
+}

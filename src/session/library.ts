@@ -1,0 +1,84 @@
+// The roles on disk, and what they are prepared against. The process has one, which subagents share: a child may
+// delegate more than it has itself.
+import { type Catalog, loadCatalog } from "../catalog/catalog.ts";
+import { findProjects } from "../catalog/project.ts";
+import { modelName } from "../host/host.ts";
+import type { Inventory } from "../host/inventory.ts";
+import { findProtectedPaths } from "../host/protected-paths.ts";
+import type { ToolFacts } from "../policy/policy.ts";
+import type { Sandbox } from "../policy/sandbox/index.ts";
+import type { Surroundings } from "../policy/surroundings.ts";
+import type { Context } from "../prepare/prepare.ts";
+import { attempt, RoleError } from "../util/errors.ts";
+import { once } from "../util/memo.ts";
+
+export class Library {
+  readonly inventory: Inventory;
+  /** The main conversation's. */
+  readonly tools: () => ToolFacts[];
+  readonly #sandbox: Sandbox;
+  #last?: { catalog: Catalog; protectedPaths(): string[] };
+
+  constructor(inventory: Inventory, tools: () => ToolFacts[], sandbox: Sandbox) {
+    this.inventory = inventory;
+    this.tools = tools;
+    this.#sandbox = sandbox;
+  }
+
+  /** The roles as they are on disk now. */
+  read(): Catalog {
+    const catalog = loadCatalog(this.inventory.workspace());
+    this.#last = { catalog, protectedPaths: once(() => findProtectedPaths(catalog, this.inventory.extensions())) };
+    return catalog;
+  }
+
+  /** The same, for every prompt and dispatch: the files are read again only if one has changed. */
+  current(): Catalog {
+    const { catalog } = this.#last ?? {};
+    const isSame = catalog && JSON.stringify(catalog.workspace) === JSON.stringify(this.inventory.workspace());
+    return isSame && !catalog.isStale() ? catalog : this.read();
+  }
+
+  /** The roles as they were last read, for every keystroke. */
+  recent(): Catalog {
+    return this.#last?.catalog ?? this.read();
+  }
+
+  context(given: Partial<Context> = {}): Context {
+    const { inventory } = this;
+    const catalog = given.catalog ?? this.read();
+    const { model } = inventory.ctx();
+    return {
+      catalog,
+      models: inventory.models().map(modelName),
+      currentModel: model && modelName(model),
+      tools: this.tools(),
+      skills: inventory.skills(),
+      surroundings: this.surroundings(catalog.workspace),
+      ...given,
+    };
+  }
+
+  /** Where the main agent works. */
+  place(): Pick<Surroundings, "cwd" | "root" | "worktree"> {
+    const { cwd } = this.inventory.ctx();
+    return { cwd, root: findProjects(cwd).root };
+  }
+
+  surroundings({ cwd, root }: { cwd: string; root: string }): Surroundings {
+    return {
+      cwd,
+      root,
+      pathsFor: this.inventory.host.pathsFor,
+      skills: () => [],
+      protectedPaths: () => {
+        // A resumed role keeps working while a settings file is broken.
+        const isRead = this.#last ?? !(attempt(() => this.read()) instanceof RoleError);
+        return isRead && this.#last ? this.#last.protectedPaths() : [this.inventory.agentDir];
+      },
+      // Another extension's `bash` may run its lines anywhere, such as on another machine.
+      hasSandbox: () =>
+        this.inventory.isBuiltIn("bash") && this.#sandbox.works({ cwd, root, writable: [], readOnly: [] }),
+    };
+  }
+}

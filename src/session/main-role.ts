@@ -1,0 +1,121 @@
+// The main agent's role: entering one with its model and footer, and recording it on the branch.
+import { isOff } from "../catalog/lookup.ts";
+import { tell } from "../host/output.ts";
+import { withAllowedAccess } from "../prepare/consent.ts";
+import { prepareAgent } from "../prepare/prepare.ts";
+import { unmatched } from "../prepare/unmatched.ts";
+import type { ToolRule } from "../role/rules.ts";
+import { footer } from "../ui/labels.ts";
+import { formatProblem, type Problem } from "../util/errors.ts";
+import { someOf } from "../util/text.ts";
+import type { ConversationRole } from "./conversation-role.ts";
+import type { Library } from "./library.ts";
+import type { ModelSelection } from "./model-selection.ts";
+import type { Records } from "./records.ts";
+import { activeRole, type RoleState } from "./state.ts";
+
+const MOST_WARNINGS = 8;
+
+export class MainRole {
+  readonly role: ConversationRole;
+  readonly model: ModelSelection;
+  readonly records: Records;
+  readonly #library: Library;
+  /** Until a role has touched this conversation, we write nothing into it. */
+  #hasHadRole = false;
+
+  constructor(library: Library, role: ConversationRole, model: ModelSelection, records: Records) {
+    this.#library = library;
+    this.role = role;
+    this.model = model;
+    this.records = records;
+  }
+
+  get hasHadRole(): boolean {
+    return this.#hasHadRole;
+  }
+
+  /** Takes over the tools and model that Pi has restored for this branch. */
+  restore(): void {
+    const saved = this.records.readWithoutRole();
+    this.#hasHadRole ||= Boolean(saved);
+    this.role.tools.restore(saved?.tools);
+    this.model.restore(saved?.model);
+  }
+
+  /** Puts a state in force. The model goes first, as the one step that can fail. */
+  async enter(state: RoleState, { byUser = false } = {}): Promise<void> {
+    await this.model.apply(activeRole(state), { byUser });
+    if (byUser) this.role.tools.forgetDisabledElsewhere();
+    this.#apply(state);
+  }
+
+  /** Enters a state and records it on the branch. */
+  async commit(state: RoleState, how?: { byUser: boolean }): Promise<void> {
+    await this.enter(state, how);
+    this.records.writeState(state);
+  }
+
+  /** The user's choice of a role, or of `off`. */
+  async choose(name: string): Promise<void> {
+    const context = isOff(name) ? undefined : this.#library.context();
+    const chosen = context && withAllowedAccess(prepareAgent({ role: name }, context), context);
+    await this.commit({ chosen }, { byUser: true });
+  }
+
+  /** Adds the user's own rules for every agent in `role`, until they choose another role. */
+  allow(role: string, rules: readonly ToolRule[]): void {
+    const { state } = this.role;
+    this.#apply({ ...state, allowed: [...(state.allowed ?? []), ...rules.map((rule) => ({ role, rule }))] });
+    this.records.writeState(this.role.state);
+  }
+
+  /** The role in force, with the tools and skills of the next request. */
+  describe(): string {
+    const { active } = this.role;
+    const skills = active
+      ? someOf(
+          this.role.listedSkills().map(({ name }) => name),
+          12,
+        )
+      : "all";
+    return `${active ? `Role: ${active.role}` : "No role"}. Tools: ${someOf(this.role.toolNames(), 40)}. Skills: ${skills}.`;
+  }
+
+  /** What is amiss in the active role's files. */
+  fileWarnings(): Problem[] {
+    return this.role.active?.warnings ?? [];
+  }
+
+  /** Which of the names in them match nothing. */
+  nameWarnings(): Problem[] {
+    const { inventory, tools } = this.#library;
+    const expected = (name: string) => inventory.flagsAllow(name) && !name.startsWith("mcp__");
+    const { active } = this.role;
+    return active ? unmatched(active, { skills: inventory.skills(), tools: tools() }, expected) : [];
+  }
+
+  warn(problems = [...this.fileWarnings(), ...this.nameWarnings()]): void {
+    const lines = problems.slice(0, MOST_WARNINGS).map(formatProblem);
+    if (problems.length > lines.length) lines.push(`and ${problems.length - lines.length} more; see /roles check.`);
+    if (lines.length) tell(this.#library.inventory.ctx(), lines.join("\n"), "warning");
+  }
+
+  /** Records what the user has without a role, after they or another extension may have changed it. */
+  recordWithoutRole(): void {
+    this.model.observe();
+    if (this.#hasHadRole) this.records.writeWithoutRole({ tools: this.role.tools.save(), model: this.model.save() });
+  }
+
+  #apply(state: RoleState): void {
+    const { inventory } = this.#library;
+    const active = activeRole(state);
+    this.role.applyRole(state);
+    this.#hasHadRole ||= Boolean(active);
+    this.recordWithoutRole();
+    const { hasUI, ui } = inventory.ctx();
+    const allowed = state.allowed?.map(({ rule }) => rule);
+    if (hasUI)
+      ui.setStatus("role", footer({ active, chosen: state.switched && state.chosen, allowed }, inventory.hasTerminal));
+  }
+}

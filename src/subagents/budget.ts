@@ -1,0 +1,56 @@
+// Turn and cost limits. They bound a run together with its descendants, and end it with one last request to report.
+import type { Run } from "./run.ts";
+
+export interface Budget {
+  maxTurns?: number;
+  /** In seconds. */
+  timeout?: number;
+  /** In dollars. */
+  maxCost?: number;
+}
+
+/** The limit that `run`, or a run above it, has reached. */
+export function limitReached(run: Run): string | undefined {
+  for (const { agent, record } of run.lineage) {
+    const whose = record === run.record ? "its" : `${record.role}'s`;
+    if (record.turns >= (agent.maxTurns ?? Number.POSITIVE_INFINITY))
+      return `it reached ${whose} limit of ${agent.maxTurns} turns (maxTurns)`;
+    if ((record.usage?.cost.total ?? 0) >= (agent.maxCost ?? Number.POSITIVE_INFINITY))
+      return `it reached ${whose} limit of $${agent.maxCost} (maxCost)`;
+  }
+  return undefined;
+}
+
+/** Lets one run's requests through, and counts them. */
+export class Requests {
+  /** Set once a request has been held back. */
+  limit?: string;
+  readonly #run: Run;
+  /** Present from the moment that the child is asked to report. */
+  #left?: number;
+
+  constructor(run: Run) {
+    this.#run = run;
+  }
+
+  get isLast(): boolean {
+    return this.#left !== undefined;
+  }
+
+  admit(): boolean {
+    if (this.#left === undefined) this.limit ??= limitReached(this.#run);
+    if (this.#run.signal.aborted || (this.#left === undefined ? this.limit : this.#left-- <= 0)) return false;
+    this.#run.spend({ turns: 1 });
+    return true;
+  }
+
+  /** A request that the provider failed was no turn, and Pi may try it again. */
+  refund(): void {
+    if (this.#left !== undefined) this.#left++;
+    this.#run.spend({ turns: -1 });
+  }
+
+  allowLast(): void {
+    this.#left = 1;
+  }
+}

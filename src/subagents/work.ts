@@ -1,0 +1,140 @@
+// A run from its turn to work until its result: the worktree, the child, the gate and the changes.
+import { join, relative } from "node:path";
+import type { AgentSession, SessionManager } from "@mariozechner/pi-coding-agent";
+import { closeChild } from "../host/child.ts";
+import type { Image } from "../host/host.ts";
+import { explain, messageOf } from "../util/errors.ts";
+import { realPath } from "../util/paths.ts";
+import { someOf } from "../util/text.ts";
+import { Requests } from "./budget.ts";
+import { Changes } from "./changes.ts";
+import { type ChildMaker, openChild } from "./child.ts";
+import { type Outcome, Talk } from "./converse.ts";
+import { askOperator, type Review, UNREVIEWED } from "./gate.ts";
+import type { Caller } from "./preparation.ts";
+import { hasReported, labelOf, type RunRecord } from "./record.ts";
+import { keepChanges } from "./recovery.ts";
+import type { Run } from "./run.ts";
+import type { Slots } from "./slots.ts";
+import { applyBranch, type Branch, createWorktree, diffSoFar, planWorktree } from "./worktree.ts";
+
+/** No timer of Node's takes longer. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+export interface Assignment {
+  caller: Caller;
+  prompt: string;
+  images?: Image[];
+  isGated: boolean;
+  /** It is given the child's working folder. */
+  openTranscript(cwd: string): SessionManager;
+  /** For isolation: a name that stays the same for a handle, and the branch of its last task. */
+  worktreeName: string;
+  earlierBranch?: Branch;
+}
+
+export interface Workshop extends ChildMaker {
+  slots: Slots;
+  /** Those of every run since the process was last without one. */
+  changes: Changes[];
+  save(record: RunRecord): void;
+  stopChildrenOf(run: Run): Promise<unknown>;
+}
+
+/** Fills in the run's record, and gives how it ended. */
+export async function work(run: Run, assignment: Assignment, workshop: Workshop): Promise<Outcome> {
+  const { record, agent } = run;
+  const { inventory } = workshop.library;
+  const startTimer = (seconds = agent.timeout) =>
+    seconds
+      ? setTimeout(
+          () => run.stop(`it reached its timeout of ${seconds} seconds`),
+          Math.min(seconds * 1000, LONGEST_TIMEOUT_MS),
+        )
+      : undefined;
+  let timer = startTimer();
+  let session: AgentSession | undefined;
+  let changes: Changes | undefined;
+  let outcome: Outcome = { status: "failed", text: "" };
+  let review: Review | undefined;
+  try {
+    const place =
+      agent.isolation === "worktree" ? await isolate(record, assignment, workshop) : assignment.caller.place;
+    const tracked = new Changes(run, place.cwd, workshop.changes);
+    changes = tracked;
+    workshop.changes.push(tracked);
+    const requests = new Requests(run);
+    const child = { run, place, requests, changes, ceilings: assignment.caller.ceilings };
+    session = await openChild(workshop, child, assignment.openTranscript(place.cwd));
+    workshop.save(record);
+
+    const talk = new Talk(run, session, inventory, requests);
+    const diff = async () => (record.worktree ? diffSoFar(record.worktree) : (await tracked.summary()).diff);
+    run.controls = { steer: (text) => talk.steer(text), messages: () => talk.messages(), diff };
+    outcome = await talk.work(assignment.prompt, assignment.images);
+    while (assignment.isGated && hasReported({ ...record, ...outcome })) {
+      // The time that the user takes is not the child's.
+      clearTimeout(timer);
+      const facts = { label: labelOf(record), report: outcome.text, diff: await diff(), signal: run.signal };
+      const question = { ...facts, isIsolated: Boolean(record.worktree), hasTerminal: inventory.hasTerminal };
+      const asking = workshop.dialogs.show(run.signal, (ui) => askOperator(ui, question));
+      review = await workshop.slots.without(run, run.whileAsking(asking));
+      if (review?.verdict !== "sent back") break;
+      timer = startTimer();
+      outcome = await talk.work(`The user sent your answer back with this remark:\n\n${review.remark}`);
+    }
+  } catch (error) {
+    outcome = { status: "failed", reason: explain(error), text: outcome.text };
+  }
+  clearTimeout(timer);
+  await workshop.stopChildrenOf(run);
+  if (session)
+    await closeChild(session).catch((error) =>
+      record.notes.push(`An extension failed to shut down: ${messageOf(error)}`),
+    );
+
+  if (record.worktree) await keepChanges(record);
+  else Object.assign(record, await changes?.summary());
+  if (assignment.isGated && hasReported({ ...record, ...outcome })) record.notes.push(await carryOut(review, record));
+  return review?.verdict === "rejected" ? { ...outcome, status: "rejected", reason: "the user rejected it" } : outcome;
+}
+
+async function isolate(
+  record: RunRecord,
+  assignment: Assignment,
+  { library, save }: Workshop,
+): Promise<Caller["place"]> {
+  const { cwd, root } = assignment.caller.place;
+  const folder = join(realPath(library.inventory.agentDir), "pi-roles", "worktrees", assignment.worktreeName);
+  const branch = `pi-roles/${(record.handle ?? record.role).replace(/[^\p{L}\p{N}_]+/gu, "-")}-${record.id.slice(-6)}`;
+  const worktree = await planWorktree(cwd, folder, branch, assignment.earlierBranch);
+  // Saved first, so that the next start finds the worktree if this process is killed.
+  record.worktree = worktree;
+  save(record);
+  await createWorktree(worktree);
+  return { cwd: worktree.cwd, root: join(worktree.cwd, relative(cwd, root)), worktree: worktree.folder };
+}
+
+/** Does what the user decided at the gate, and gives the note for the parent. */
+async function carryOut(review: Review | undefined, record: RunRecord): Promise<string> {
+  if (review?.verdict === "rejected") {
+    const left = record.files.length && !record.branch ? " Its changes are still in the working tree." : "";
+    return `The user rejected this answer.${left}`;
+  }
+  if (review?.verdict !== "accepted") return UNREVIEWED;
+  const failure = record.branch && (await apply(record));
+  return `The user accepted this answer.${failure ? ` ${failure}` : ""}`;
+}
+
+/** Applies a run's branch to the tree that it started from, or says why not. */
+export async function apply({ branch }: RunRecord): Promise<string | undefined> {
+  if (!branch) return "It has no branch.";
+  try {
+    const { conflicts } = await applyBranch(branch);
+    if (conflicts.length) return `Nothing was applied, because of a conflict in ${someOf(conflicts)}.`;
+    branch.applied = true;
+    return undefined;
+  } catch (error) {
+    return `Nothing was applied: ${messageOf(error)}`;
+  }
+}

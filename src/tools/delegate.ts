@@ -1,0 +1,159 @@
+// `delegate`: starts a subagent, waits for it or leaves it in the background, and steers or stops one that is there.
+import { defineTool } from "@mariozechner/pi-coding-agent";
+import { type Static, Type } from "@sinclair/typebox";
+import type { Catalog } from "../catalog/catalog.ts";
+import { isOffered } from "../catalog/entry.ts";
+import type { Library } from "../session/library.ts";
+import type { Mailbox } from "../subagents/mailbox.ts";
+import type { Caller } from "../subagents/preparation.ts";
+import { hasReported, labelOf, type RunRecord, type Usage } from "../subagents/record.ts";
+import { aboveCeiling } from "../subagents/replay.ts";
+import { type RunDetails, resultText, summaryOf } from "../subagents/result.ts";
+import type { Run } from "../subagents/run.ts";
+import type { Runs } from "../subagents/runs.ts";
+import { compactly } from "../ui/renderers.ts";
+import { explain, RoleError } from "../util/errors.ts";
+import { oneLine, someOf } from "../util/text.ts";
+import { namesWithin } from "../util/tokens.ts";
+import { type Answer, answer } from "./answer.ts";
+
+const TOKENS_FOR_NAMES = 80;
+
+const parameters = Type.Object({
+  role: Type.Optional(Type.String()),
+  task: Type.Optional(Type.String()),
+  handle: Type.Optional(Type.String()),
+  model: Type.Optional(Type.String()),
+  gate: Type.Optional(Type.String({ description: "operator: user reviews" })),
+  background: Type.Optional(Type.Boolean()),
+  stop: Type.Optional(Type.Boolean()),
+});
+type Input = Static<typeof parameters>;
+type Result = Answer<Partial<RunDetails>> & { usage?: Usage };
+
+export interface Uses {
+  library: Library;
+  runs: Runs;
+  mailbox: Mailbox;
+  caller(): Caller;
+}
+
+interface Call {
+  /** The id of the conversation that makes it. */
+  owner: string;
+  signal?: AbortSignal;
+  onUpdate?(progress: Answer): void;
+}
+
+/** The user's and the project's roles, as far as they fit. `list_roles` has the rest. */
+export function callableRoles(catalog: Catalog): string {
+  const own = catalog.entries().filter((entry) => isOffered(entry) && ["project", "user"].includes(entry.source));
+  const names = own.sort((a, b) => a.source.localeCompare(b.source)).map(({ name }) => oneLine(name, 64));
+  const shown = namesWithin(names, TOKENS_FOR_NAMES);
+  return shown.length ? `. Roles: ${shown.join(", ")}; more in list_roles` : "";
+}
+
+export const delegateTool = (uses: Uses, roles = "") =>
+  defineTool({
+    name: "delegate",
+    description: `Run a role as a subagent that sees only the task. Reuse a handle (any name) to continue, steer or stop one. A background result arrives by itself${roles}`,
+    parameters,
+    ...compactly("delegate", "role", "task"),
+    async execute(_id, input, signal, onUpdate, ctx): Promise<Result> {
+      const { host } = uses.library.inventory;
+      const { result, failed } = await delegate(uses, input, {
+        owner: ctx.sessionManager.getSessionId(),
+        signal,
+        onUpdate,
+      }).catch((error) => ({ result: answer(explain(error), oneLine(explain(error), 400)), failed: true }));
+      return failed ? host.failure(result) : result;
+    },
+  });
+
+async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result: Result; failed?: boolean }> {
+  const { runs, mailbox, library } = uses;
+  const { role, task = "", handle, model, gate, background, stop } = input;
+  const caller = uses.caller();
+  const running = handle ? mailbox.running(handle) : undefined;
+  if (stop) {
+    if (!running)
+      throw new Error(
+        `No subagent is running under the handle "${handle ?? ""}". Running: ${someOf(mailbox.handles())}.`,
+      );
+    mailbox.forget(running);
+    return { result: resultOf(await running.stop("you stopped it")) };
+  }
+  if (!task.trim()) throw new Error("`task` is empty. Say what the subagent is to do.");
+  if (running) return { result: steer(running, input, caller, library) };
+  if (!role && !handle) throw new Error("`role` is missing. list_roles shows the roles.");
+
+  const canWait = library.inventory.host.runsInBackground;
+  const starting = runs.start({
+    caller,
+    options: { role: role || undefined, model: model || undefined },
+    task,
+    handle: handle ? { name: handle, owner: call.owner } : undefined,
+    gate: Boolean(gate) && gate !== "none",
+    background: canWait ? { wanted: background, owner: call.owner } : undefined,
+    signal: call.signal,
+  });
+  // It may wait for an earlier task of the same handle.
+  const { run, replayed } = await (handle ? runs.slots.without(caller.run, starting) : starting);
+  const { record } = run;
+  if (record.background) {
+    mailbox.expect(run, { wakes: true });
+    const state = replayed
+      ? `Continuing "${record.handle}"`
+      : `Started ${record.role} with the new handle "${record.handle}"`;
+    return {
+      result: answer(
+        `${state} in the background. Its result will arrive as a message; do not poll.`,
+        `${state} in the background`,
+      ),
+    };
+  }
+
+  if (handle && !replayed) record.notes.push(`"${record.handle}" is a new handle, so it knew of no earlier task.`);
+  if (!canWait && (background ?? run.agent.background))
+    record.notes.push("Background runs need current Pi, so this one was waited for.");
+  const unsubscribe = showProgress(run, call.onUpdate);
+  await runs.slots.without(caller.run, run.result).finally(unsubscribe);
+  return { result: resultOf(record), failed: !hasReported(record) };
+}
+
+function steer(run: Run, { role, task = "" }: Input, caller: Caller, library: Library): Answer {
+  const label = labelOf(run.record);
+  if (role && !run.agent.names.some((name) => name.toLowerCase() === role.toLowerCase()))
+    throw new RoleError(
+      "HANDLE_CONFLICT",
+      `that handle is running as ${label}. Leave out \`role\` to steer it, or use a new handle.`,
+    );
+  // It keeps the tools that it started with, which a narrower role must not be able to borrow.
+  const above = aboveCeiling(run.agent, library, caller.ceilings);
+  if (above.length)
+    throw new RoleError(
+      "NOT_ALLOWED",
+      `${label} has ${someOf(above)}, which is above your ceiling now. You can only stop it.`,
+    );
+  if (!run.steer(task))
+    throw new Error(`${label} has finished its work. Its result is on its way; send this task after that.`);
+  return answer(`Sent to ${label}, which is still running.`);
+}
+
+function showProgress(run: Run, onUpdate: Call["onUpdate"]): () => void {
+  let shown = "";
+  const show = () => {
+    const tokens = run.record.usage?.totalTokens;
+    const summary = `… ${run.status === "asking" ? "waiting for you" : run.activity}${tokens ? ` · ${tokens} tokens` : ""}`;
+    if (summary !== shown) onUpdate?.(answer(run.activity, summary));
+    shown = summary;
+  };
+  show();
+  return run.subscribe(show);
+}
+
+function resultOf(record: RunRecord): Result {
+  const text = resultText(record);
+  const details = { summary: oneLine(text, 160), version: 1 as const, runs: [summaryOf(record)] };
+  return { ...answer(text), details, usage: record.usage };
+}

@@ -1,0 +1,49 @@
+// `load_skill`: a skill's text by its name, or else the skills that fit the words.
+import { readFile } from "node:fs/promises";
+import { defineTool, type Skill, stripFrontmatter } from "@mariozechner/pi-coding-agent";
+import { Type } from "@sinclair/typebox";
+import type { SkillIndex } from "../search/skill-index.ts";
+import { compactly } from "../ui/renderers.ts";
+import { nearest } from "../util/errors.ts";
+import { oneLine, someOf } from "../util/text.ts";
+import { type Answer, answer, withCode } from "./answer.ts";
+
+const MATCHES = 5;
+
+interface Uses {
+  skills(): Skill[];
+  index(): SkillIndex;
+}
+
+export const loadSkillTool = (uses: Uses) =>
+  defineTool({
+    name: "load_skill",
+    description: "Load a skill by name, or search unlisted skills by task",
+    parameters: Type.Object({ skill: Type.String() }),
+    ...compactly("skill", "skill"),
+    execute: (_id, { skill }) => withCode(() => loadSkill(skill.trim(), uses.skills(), uses.index())),
+  });
+
+async function loadSkill(
+  query: string,
+  installed: readonly Skill[],
+  index: SkillIndex,
+): Promise<Answer<{ skill?: string }>> {
+  const skills = new Map(
+    installed.filter((skill) => !skill.disableModelInvocation).map((skill) => [skill.name.toLowerCase(), skill]),
+  );
+  const skill = skills.get(query.toLowerCase());
+  if (skill) {
+    const text = stripFrontmatter(await readFile(skill.filePath, "utf8")).trim();
+    const { content } = answer(`Skill ${skill.name}. Its folder, for relative paths: ${skill.baseDir}\n\n${text}`);
+    return { content, details: { summary: `loaded, ${text.split("\n").length} lines`, skill: skill.name } };
+  }
+  const misspelt = nearest(query, skills.keys(), 2).flatMap((name) => skills.get(name) ?? []);
+  const found = [...new Set([...misspelt, ...index.search(installed, query, MATCHES)])].slice(0, MATCHES);
+  if (!found.length) return answer("No skill matches. Try other words.", "no match");
+  const lines = found.map(({ name, description }) => `- ${name}: ${oneLine(description, 240)}`);
+  return answer(
+    `No skill has that name. Load one of these by name:\n${lines.join("\n")}`,
+    `closest: ${someOf(found.map(({ name }) => name))}`,
+  );
+}
