@@ -6,12 +6,33 @@ import { fileURLToPath } from "node:url";
 const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
 const WEEK = 7 * 24 * 60 * 60 * 1000;
 
-const ENTRY = `
-export const modules = {};
-export function load(given) {
-  Object.assign(modules, given);
-  return import("./src/index.ts");
-}`;
+/** What the shim hands over. */
+const PI_MODULES = [
+  "@mariozechner/pi-coding-agent",
+  "@mariozechner/pi-tui",
+  "@sinclair/typebox",
+  "@sinclair/typebox/value",
+];
+
+/**
+ * Stands in for one of Pi's modules. As CommonJS, it makes a name that an older Pi lacks undefined. The names are
+ * inherited because esbuild copies a module's own properties for each file that imports it.
+ */
+const standIn = (name) => `module.exports = Object.create(require("pi-roles:given")["${name}"]);`;
+
+/** Modules that exist only in the bundle. */
+const VIRTUAL = {
+  "pi-roles:entry": `
+    import given from "pi-roles:given";
+    export function load(modules) {
+      Object.assign(given, modules);
+      return import("./src/index.ts");
+    }`,
+  "pi-roles:given": "module.exports = {};",
+  ...Object.fromEntries(PI_MODULES.map((name) => [name, standIn(name)])),
+  // js-yaml would load this parser at every start, for a tag that it never accepts from us.
+  esprima: "module.exports = undefined;",
+};
 
 /** What the CommonJS libraries expect to find in scope. */
 const COMMON_JS = `
@@ -19,24 +40,17 @@ import { createRequire as __createRequire } from "node:module";
 import { fileURLToPath as __fileURLToPath } from "node:url";
 const require = __createRequire(import.meta.url), __filename = __fileURLToPath(import.meta.url);`;
 
-/**
- * Stands in for one of Pi's modules. As CommonJS, it makes a name that an older Pi lacks undefined. The names are
- * inherited because esbuild copies a module's own properties for each file that imports it.
- */
-const standIn = (name) => `module.exports = Object.create(require("pi-roles:entry").modules[${JSON.stringify(name)}]);`;
-
-const piModules = {
-  name: "pi-modules",
+const virtualModules = {
+  name: "virtual-modules",
   setup({ onResolve, onLoad }) {
-    const filter = /^(pi-roles:entry|@mariozechner\/pi-(coding-agent|tui)|@sinclair\/typebox(\/value)?)$/;
-    onResolve({ filter }, ({ path }) => ({ path, namespace: "pi" }));
-    onResolve({ filter: /^(@mariozechner|@earendil-works|@sinclair)\// }, ({ path }) => ({
-      errors: [{ text: `the shim does not hand over "${path}". Import only types from it.` }],
-    }));
-    onLoad({ filter, namespace: "pi" }, ({ path }) => ({
-      contents: path === "pi-roles:entry" ? ENTRY : standIn(path),
-      resolveDir: ROOT,
-    }));
+    onResolve({ filter: /^[^.]/ }, ({ path }) => {
+      if (Object.hasOwn(VIRTUAL, path)) return { path, namespace: "virtual" };
+      // Bundled from node_modules, it would be a second Pi, and perhaps another version.
+      if (/^@(mariozechner|earendil-works|sinclair)\//.test(path))
+        return { errors: [{ text: `the shim does not hand over "${path}". Import only types from it.` }] };
+      return undefined;
+    });
+    onLoad({ filter: /./, namespace: "virtual" }, ({ path }) => ({ contents: VIRTUAL[path], resolveDir: ROOT }));
   },
 };
 
@@ -52,8 +66,12 @@ async function compile(outdir) {
     format: "esm",
     platform: "node",
     target: "node20.6",
+    // Less to read at each start. Names and short lines stay, for stack traces.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
     banner: { js: COMMON_JS },
-    plugins: [piModules],
+    plugins: [virtualModules],
     logLevel: "silent",
   });
   return outputFiles;

@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 export const ROOT = fileURLToPath(new URL("..", import.meta.url)).replace(/[/\\]$/, "");
 
 /** The oldest release under Pi's current name that pi-roles supports, and one that it must refuse. */
-export const OLDEST = "1.6.0";
+export const OLDEST = "1.4.0";
 export const TOO_OLD = "0.87.1";
 
 const { devDependencies } = JSON.parse(readFileSync(`${ROOT}/package.json`, "utf8"));
