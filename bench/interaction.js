@@ -3,7 +3,6 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { HOSTS } from "../scripts/hosts.js";
 import { call, HOST } from "../test/support/pi.ts";
 import { rolesOf, skillFiles, skillsOf, words } from "./input.js";
 import { cleanUp, expect, median, percentile, scratchPi, stopwatch, table, timed } from "./measure.js";
@@ -63,7 +62,7 @@ export async function session({ skills: all }) {
 /** In a real terminal, which util-linux's `script` provides: from the key to the screen update that shows it. */
 async function picker(pi) {
   if (process.platform !== "linux") return ["not run", "not run"];
-  const command = `stty cols 120 rows 40; exec "${process.execPath}" "${HOSTS[HOST].cli}" --no-session --role role-0`;
+  const command = `stty cols 120 rows 40; exec "${process.execPath}" "${CLI}" --no-session --role role-0`;
   const terminal = spawn("script", ["-qfc", command, "/dev/null"], {
     cwd: pi.cwd,
     env: { ...pi.env, TERM: "xterm-256color" },

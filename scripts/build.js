@@ -30,15 +30,20 @@ const VIRTUAL = {
     }`,
   "pi-roles:given": "module.exports = {};",
   ...Object.fromEntries(PI_MODULES.map((name) => [name, standIn(name)])),
-  // js-yaml would load this parser at every start, for a tag that it never accepts from us.
-  esprima: "module.exports = undefined;",
 };
 
-/** What the CommonJS libraries expect to find in scope. */
+/**
+ * What the CommonJS libraries expect to find in scope. `require` gives only Node's own modules: js-yaml would load a
+ * JavaScript parser from node_modules at every start, for a tag that we never accept.
+ */
 const COMMON_JS = `
-import { createRequire as __createRequire } from "node:module";
+import { createRequire as __createRequire, isBuiltin as __isBuiltin } from "node:module";
 import { fileURLToPath as __fileURLToPath } from "node:url";
-const require = __createRequire(import.meta.url), __filename = __fileURLToPath(import.meta.url);`;
+const __filename = __fileURLToPath(import.meta.url);
+function require(name) {
+  if (__isBuiltin(name)) return __createRequire(__filename)(name);
+  throw new Error(name + " is not in the bundle of pi-roles");
+}`;
 
 const virtualModules = {
   name: "virtual-modules",
