@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
-import { call, HOST } from "../test/support/pi.ts";
+import { CLI, call } from "../test/support/pi.ts";
 import { rolesOf, skillFiles, skillsOf, words } from "./input.js";
 import { cleanUp, expect, median, percentile, scratchPi, stopwatch, table, timed } from "./measure.js";
 

@@ -19,6 +19,7 @@ export async function scratchPi(options) {
   pi.write({
     [`${file}.cjs`]: `if (!process.argv[1].endsWith("pi-roles.js")) process.on("exit", () => require("fs").writeFileSync(${JSON.stringify(file)}, "" + process.resourceUsage().maxRSS));`,
   });
+  // This also drops the V8 flags of the tests, which a user's Pi does not have.
   pi.env.NODE_OPTIONS = `--require ${file}.cjs`;
   return Object.assign(pi, { peak: () => Number(readFileSync(file, "utf8")) / 1024 });
 }
