@@ -212,19 +212,20 @@ test("a project's roles that have nothing to do with lenses bring no notice", as
   assert.deepEqual((await withUntrusted(t, MINE, { other: "tools: read" }).ask("the JWT")).warnings, []);
 });
 
-const SLOW = `lens: {paths: ${JSON.stringify(Array.from({ length: 500 }, (_, index) => `${"*a".repeat(100)}*${index}?`))}}`;
-const LONG_PATHS = Array.from({ length: 49 }, (_, index) => `${index}/${"a".repeat(280)}`).join(" ");
-
-test("a project's slow patterns cost a moment, and the user's lenses still fire", async (t) => {
-  const { fits } = withUntrusted(t, { mine: 'lens: {paths: ["*.ts"]}' }, { slow: SLOW });
+test("a project's many patterns cost a moment, and the user's lenses still fire", async (t) => {
+  const lens = (index) => `lens: {paths: ["${"{*a*,*?*}".repeat(9)}b${index}*"]}`;
+  const lenses = Object.fromEntries(Array.from({ length: 100 }, (_, index) => [`slow-${index}`, lens(index)]));
+  const { fits } = withUntrusted(t, { mine: 'lens: {paths: ["*.ts"]}' }, lenses);
+  const paths = Array.from({ length: 49 }, (_, index) => `${index}/${"a".repeat(280)}`);
   const start = performance.now();
-  assert.equal(await fits(`see ${LONG_PATHS} z.ts`), "mine");
+  assert.equal(await fits(`see ${paths.join(" ")} z.ts`), "mine");
   assert.ok(performance.now() - start < 3000);
 });
 
 test("the user is told once that a rule was too slow", async (t) => {
-  const { ask } = router(t, { slow: SLOW });
-  const codes = async () => (await ask(LONG_PATHS)).warnings.map(({ code }) => code);
+  const phrases = Array.from({ length: 200 }, (_, index) => `${"a ".repeat(400)}${index}`);
+  const { ask } = router(t, { slow: `lens: {keywords: [${phrases}]}` });
+  const codes = async () => (await ask("a ".repeat(8000))).warnings.map(({ code }) => code);
   assert.deepEqual([await codes(), await codes()], [["LIMIT_EXCEEDED"], []]);
 });
 
