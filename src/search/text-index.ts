@@ -82,7 +82,7 @@ export class TextIndex {
       characters += text.length;
       if (characters > CHARACTERS_A_STEP) characters = await setImmediate(0);
     }
-    const rows = Array.from(all, ([term, postings]) => `${term} ${postings}`);
+    const rows = Array.from(all, ([term, postings]) => `${term} ${postings}`).sort();
     this.#table = { lengths: texts.map((text) => text.length), terms: `;${rows.join(";")};` };
     this.#folded = undefined;
     this.#stems.clear();
@@ -129,11 +129,18 @@ export class TextIndex {
   }
 }
 
+/** A binary search of the sorted rows, which lie between the semicolons at `low` and `high`. */
 function rowOf(term: string, { terms }: Table): Postings {
-  const start = terms.indexOf(`;${term} `);
-  if (start < 0) return [];
-  const row = terms.slice(start + term.length + 2, terms.indexOf(";", start + 1));
-  return JSON.parse(`[${row}]`);
+  let [low, high] = [0, terms.length - 1];
+  while (low < high) {
+    const start = terms.lastIndexOf(";", (low + high) >> 1);
+    const end = terms.indexOf(";", start + 1);
+    const [found = "", postings = ""] = terms.slice(start + 1, end).split(" ");
+    if (found === term) return JSON.parse(`[${postings}]`);
+    if (found < term) low = end;
+    else high = start;
+  }
+  return [];
 }
 
 const occurrences = (term: string, texts: readonly string[]): Postings =>
