@@ -7,6 +7,7 @@ import { Workflows } from "./bridges/workflows.ts";
 import { answerClaim, CLAIM_EVENT, isClaimed } from "./host/claim.ts";
 import type { Jiti } from "./host/fresh-modules.ts";
 import { signForeignCalls } from "./host/gemini.ts";
+import type { Host } from "./host/host.ts";
 import { isForeignChild, SpawnMark } from "./host/nesting.ts";
 import { tell } from "./host/output.ts";
 import { hookNextToTool, sessionOf } from "./host/pi-session.ts";
@@ -43,9 +44,12 @@ const ROLE_FLAG = { type: "string", description: "Run as this role (or off)" } a
 export default function piRoles(pi: ExtensionAPI, entry = import.meta.url, loader: unknown = require): void {
   if (isClaimed(pi.events)) return;
   const host = runningHost();
-  if (typeof host === "string") return onOldPi(pi, host);
+  if (typeof host === "string") onOldPi(pi, host);
+  else mainAgent(pi, host, entry, loader as Jiti);
+}
 
-  const shared: Shared = createShared(pi, host, loader as Jiti, (childPi, child) => subagent(childPi, shared, child));
+function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): void {
+  const shared: Shared = createShared(pi, host, jiti, (childPi, child) => subagent(childPi, shared, child));
   const { inventory, library, main, runs } = shared;
   const startup = new Startup(pi, library, main);
   const routing = new Routing(library, main.role, shared.skillIndex);

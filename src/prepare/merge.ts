@@ -4,7 +4,7 @@ import { FIELD_NAMES, FIELDS, type Field, type MergedFields } from "../role/fiel
 import { joined, lastSet, type Part } from "./compose.ts";
 
 export function merge(parts: readonly Part[]): MergedFields {
-  const valueOf = (field: Field): unknown => {
+  const mergeField = (field: Field): unknown => {
     const { merge: rule, override } = FIELDS[field];
     if (rule === "last") return lastSet(parts, field);
     if (rule === "own") return parts.at(-1)?.[field];
@@ -14,7 +14,7 @@ export function merge(parts: readonly Part[]): MergedFields {
       part.restrictions[field]?.length ? [...(own(part) ?? []), ...part.restrictions[field]] : own(part),
     );
   };
-  return Object.fromEntries(MERGED.map((field) => [field, valueOf(field)]));
+  return Object.fromEntries(MERGED.map((field) => [field, mergeField(field)]));
 }
 
 const MERGED = FIELD_NAMES.filter((field) => FIELDS[field].merge !== "each");

@@ -41,7 +41,7 @@ test("only the choice of host imports the file for Pi 0.73.1", () => {
 
 test("only index.ts subscribes to Pi", () => {
   assert.deepEqual(
-    sources.filter((file) => /(pi|events)\.on\(/.test(read(`src/${file}`))),
+    sources.filter((file) => /\b(pi|events)\.on\(/.test(read(`src/${file}`))),
     ["index.ts"],
   );
 });
