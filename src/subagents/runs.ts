@@ -156,6 +156,8 @@ export class Runs {
     this.history.open(record);
     const run = new Run(record, agent, caller.run, (self) => this.#run(self, job, named));
     this.#live.set(run, prompt);
+    // Its place in the queue is taken now, so that the next run knows whether it must wait.
+    void this.slots.take(run);
     run.activity = record.status === "queued" ? "queued" : "working";
     run.subscribe(() => {
       for (const listener of this.#listeners) listener(run);
