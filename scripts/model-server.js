@@ -25,7 +25,13 @@ export function readRequest(body) {
     system,
     model: body.model,
     roles: all(/<role name="([^"]*)">/g),
-    skills: all(/<skill>\s*<name>(.*)<\/name>/g),
+    skills: Array.from(
+      (/<available_skills>[\s\S]*<\/available_skills>/.exec(system)?.[0] ?? "").matchAll(
+        /^- (\S+): |<name>(.*)<\/name>/gm,
+      ),
+      ([, short, long]) => short ?? long,
+    ),
+    otherSkills: /^Other skills: (.*)/m.exec(system)?.[1].split(" ") ?? [],
     tools: (body.tools ?? []).map((tool) => tool.function.name),
     prompts: messages.filter(({ role }) => role === "user").map(({ text }) => text),
     results: messages.filter(({ role }) => role === "tool").map(({ text }) => text),

@@ -4,6 +4,7 @@ import { PREPARE_EVENT, servePreparation } from "./bridges/events.ts";
 import { holdLaunch } from "./bridges/launches.ts";
 import { PiSubagents } from "./bridges/pi-subagents.ts";
 import { Workflows } from "./bridges/workflows.ts";
+import { noteChosen } from "./catalog/recent.ts";
 import { answerClaim, CLAIM_EVENT, isClaimed } from "./host/claim.ts";
 import type { Jiti } from "./host/fresh-modules.ts";
 import { signForeignCalls } from "./host/gemini.ts";
@@ -26,6 +27,7 @@ import { forbidToolCalls, needsDeclaredTools } from "./subagents/last-request.ts
 import { takeUpLeftOver } from "./subagents/left-over.ts";
 import { Mailbox, runsIn } from "./subagents/mailbox.ts";
 import { type Caller, callerIn } from "./subagents/preparation.ts";
+import { endsWell } from "./subagents/report.ts";
 import { callableRoles, delegateTool } from "./tools/delegate.ts";
 import { listRolesTool } from "./tools/list-roles.ts";
 import { loadSkillTool } from "./tools/load-skill.ts";
@@ -80,6 +82,7 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
     await start();
     workflows.tryToHook();
     if (reason !== "startup") return;
+    if (flag && ctx.hasUI && main.role.state.chosen) noteChosen(inventory.agentDir, main.role.state.chosen.role);
     routing.noticeQuietLenses(ctx);
     // Inside a workflow's child the hook is our parent's.
     if (workflows.state === "taken" && !isForeignChild(pi, ctx))
@@ -113,7 +116,11 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
   pi.on("tool_call", (event) => spawnMark.set(event));
   pi.on("tool_result", ({ toolName, details }) => void (toolName === "load_skill" && routing.noteLoadedSkill(details)));
   pi.on("tool_execution_end", (event) => spawnMark.clear(event));
-  pi.on("agent_end", () => void shared.skillIndex().save());
+  pi.on("agent_start", () => main.offerHandoffs(false));
+  pi.on("agent_end", ({ messages }) => {
+    main.offerHandoffs(endsWell(messages.at(-1)));
+    void shared.skillIndex().save();
+  });
 
   // The user's own changes, and the end.
   pi.on("model_select", ({ source }) => (source === "restore" ? main.model.restore() : main.recordWithoutRole()));
@@ -141,11 +148,11 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
   pi.registerTool(switchRoleTool(shared));
   conversation.registerTools();
   pi.registerTool(proposeRoleTool(shared));
+  const uses = { ...shared, startup, mailbox };
   for (const [name, description] of [
     ["role", "Choose a role, or off"],
     ["roles", "List, inspect, write and run roles"],
   ] as const) {
-    const uses = { ...shared, startup, mailbox };
     pi.registerCommand(name, {
       description,
       getArgumentCompletions: async (prefix) => (await commands())[name].complete(uses, prefix),
@@ -155,6 +162,10 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
       },
     });
   }
+  pi.registerShortcut("alt+r", {
+    description: "Cycle through roles",
+    handler: async (ctx) => (await commands()).cycle({ ...uses, ctx }),
+  });
   pi.registerMessageRenderer<Shown>(MESSAGE, ({ content, details }, options, theme) => {
     const { summary, expanded } = describeMessage(String(content), details);
     return dimly(theme, summary, options.expanded ? expanded : undefined);
@@ -212,7 +223,7 @@ function everyConversation(pi: ExtensionAPI, shared: Shared, conversation: Conve
   const { inventory, library, runs } = shared;
   const { role, caller, subagent, holdsWorkflows = () => false } = conversation;
   const session = once(() => sessionOf(pi));
-  const prompt = inventory.host.createPrompt(pi, role);
+  const prompt = inventory.host.createPrompt(role, pi);
   const guard = new Guard({ ...shared, role, subagent, isBuiltIn: (tool) => inventory.isBuiltIn(tool, pi) });
   const piSubagents = new PiSubagents(pi, library);
   const mailbox = new Mailbox(pi, session, (id) => runs.history.delivered(id));

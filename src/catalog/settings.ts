@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
 import { Scalar, Text, Texts, validate } from "../role/schema.ts";
+import { itemsOf } from "../role/selectors.ts";
 import { didYouMean, nearest, RoleError } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";
 import { isRecord } from "../util/text.ts";
@@ -18,6 +19,8 @@ const KEYS = {
   hints: { schema: Type.Union([FLAG.schema, Type.Enum(["on", "off"])]), mustBe: "true or false" },
   routing: { schema: Type.Enum(["on", "shadow", "off"]), mustBe: "on, shadow or off" },
   capture: FLAG,
+  skillNames: FLAG,
+  cycle: { schema: Texts, mustBe: "a list of roles" },
   maxRuns: { schema: Type.Integer({ minimum: 1 }), mustBe: "a whole number, 1 or more" },
 };
 type Written = { [Key in keyof typeof KEYS]?: Static<(typeof KEYS)[Key]["schema"]> };
@@ -42,6 +45,8 @@ export interface Settings {
   hints: boolean;
   routing: "on" | "shadow" | "off";
   capture: boolean;
+  skillNames: boolean;
+  cycle?: string[];
   maxRuns: number;
 }
 
@@ -61,6 +66,7 @@ export function loadSettings(workspace: Workspace): Settings {
     hints: true,
     routing: "on",
     capture: false,
+    skillNames: true,
     maxRuns: 100,
   };
   for (const project of [undefined, ...readableProjects(workspace)]) {
@@ -88,6 +94,9 @@ export function loadSettings(workspace: Workspace): Settings {
     settings.shipped = roles.shipped ?? settings.shipped;
     settings.routing = roles.routing ?? settings.routing;
     if (roles.hints !== undefined) settings.hints = ["true", "on"].includes(String(roles.hints));
+    settings.skillNames = roles.skillNames ?? settings.skillNames;
+    // The key is the user's own choice of a role, which a project that is not trusted must not make for them.
+    if (roles.cycle && project?.trust !== "limited") settings.cycle = itemsOf(roles.cycle);
     const maxRuns = roles.maxRuns ?? settings.maxRuns;
     settings.maxRuns = project?.trust === "limited" ? Math.min(maxRuns, settings.maxRuns) : maxRuns;
     if (!project) settings.capture = roles.capture ?? false;

@@ -50,7 +50,7 @@ export function parseCall(
   words: Word[],
   shell?: ShellRequest,
 ): Pick<Call, "args" | "options" | "input"> {
-  const { positionals, options } = parseOptions(program, command, words);
+  const { positionals, options } = command.isVerbatim ? asText(words) : parseOptions(program, command, words);
   // As in Pi itself, only a shell attaches files. Typed into a conversation, `@file` is a mention.
   const mayAttach = shell && command.takesInput ? beforeDashes(words) : [];
   const files = positionals.filter((word) => mayAttach.includes(word) && namesFile(word));
@@ -66,6 +66,15 @@ export function parseCall(
   if (tooMany || slots.some((slot, index) => isRequired(slot) && !args[index]?.trim()))
     throw new UsageError(`usage: ${usageOf(program, command)}`);
   return { args, options, input };
+}
+
+/** Every word is an argument, but for `--json` and the first `--`. */
+function asText(words: Word[]): { positionals: Word[]; options: object } {
+  const before = beforeDashes(words);
+  return {
+    positionals: [...before.filter(({ value }) => value !== "--json"), ...words.slice(before.length + 1)],
+    options: {},
+  };
 }
 
 function parseOptions(program: string, command: Command, words: Word[]): { positionals: Word[]; options: object } {

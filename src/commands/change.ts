@@ -22,10 +22,10 @@ export function report(
   };
 }
 
-/** A conversation keeps the preparation that it has. Without `entry`, the change concerns every role. */
+/** Without `entry`, the change concerns every role. */
 export function afterChange({ main, ctx }: Call, entry: Entry | undefined): string[] {
   const { active } = main.role;
   return ctx.hasUI && active && (!entry || active.parts.includes(entry.name))
-    ? [`Use /role ${active.role} to apply it to this conversation.`]
+    ? ["It applies to this conversation from your next prompt."]
     : [];
 }

@@ -1,9 +1,8 @@
 // `check`: every problem in the roles, with file and line, for people and for CI.
 
-import { existsSync } from "node:fs";
-import { type Catalog, roleFolder } from "../catalog/catalog.ts";
+import type { Catalog } from "../catalog/catalog.ts";
 import { type Entry, toEntry } from "../catalog/entry.ts";
-import { isOff, unknownRole } from "../catalog/lookup.ts";
+import { ignoredFolders, isOff, unknownRole } from "../catalog/lookup.ts";
 import { rolesAt } from "../catalog/target.ts";
 import { readDocument } from "../role/header.ts";
 import { distinct, NOT_LOGGED_IN, problemLines, type Review, reviewer } from "../session/review.ts";
@@ -64,9 +63,8 @@ function inSettings(catalog: Catalog): Problem[] {
       message: `\`defaultRole\`: ${problem.message}`,
     });
   }
-  const folder = roleFolder(workspace, "project");
   // CI must not pass on roles that it never read.
-  if (workspace.trust === "untrusted" && existsSync(folder)) {
+  for (const folder of ignoredFolders(workspace)) {
     problems.push(
       new RoleError("NOT_ALLOWED", "not checked, because the project is not trusted. Pass --approve, or this folder.", {
         path: folder,
@@ -89,6 +87,11 @@ function lint({ entry, agent }: Review, catalog: Catalog): Problem[] {
     ...strangers.map((selector) =>
       warning("NO_MATCH", `no role matches "${selector.text}" in \`allowedRoles\`.`, selector),
     ),
+    ...(role.handoffs ?? [])
+      .filter((handoff) => !isOff(handoff.role) && !catalog.find(handoff.role))
+      .map((handoff) =>
+        warning("NO_MATCH", `no role matches "${handoff.role}" in \`handoffs\`.`, role.places.handoffs),
+      ),
     ...misread.map(({ key, line }) =>
       warning("LIST_SYNTAX", `pi-subagents would misread this list. Write \`${key}: a, b\`, or indent each "- item".`, {
         path: entry.path,

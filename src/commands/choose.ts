@@ -1,6 +1,7 @@
 // The list behind a bare `/role`: the picker in the terminal, a plain select over RPC, or just the names.
 import type { Catalog } from "../catalog/catalog.ts";
 import { descriptionOf, type Entry, isOffered } from "../catalog/entry.ts";
+import { recentRoles } from "../catalog/recent.ts";
 import { print } from "../host/output.ts";
 import { compose, lastSet } from "../prepare/compose.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
@@ -16,11 +17,13 @@ export async function pickRole({ main, library, inventory, ctx }: Uses): Promise
   const context = library.context();
   const active = main.role.name;
   const off: Choice = { name: "off", description: "No role", label: () => "○ off", words: "off no role" };
+  const { catalog } = context;
+  const lately = [...(catalog.settings.cycle ?? []), ...recentRoles(inventory.agentDir)].flatMap(
+    (name) => catalog.find(name) ?? [],
+  );
+  const others = catalog.entries().filter((entry) => entry.name === active || !isOnlyLens(entry));
   const choices = [
-    ...context.catalog
-      .entries()
-      .filter(isOffered)
-      .map((entry) => toChoice(entry, context.catalog)),
+    ...[...new Set([...lately, ...others])].filter(isOffered).map((entry) => toChoice(entry, catalog)),
     off,
   ];
 
@@ -64,7 +67,7 @@ export async function pickRole({ main, library, inventory, ctx }: Uses): Promise
         ),
       ],
       ["model", [model, thinking].filter(Boolean).join(", thinking ")],
-      ["cost", describeCost(agent, inventory.skills())],
+      ["cost", describeCost(agent, library.skillView(agent), inventory.skills())],
     ];
   };
   return ctx.ui.custom<string | undefined>(
@@ -80,4 +83,11 @@ function toChoice(entry: Entry, catalog: Catalog): Choice {
     return paint(badge(entry.name, lastSet(parts, "glyph")), lastSet(parts, "color"));
   });
   return { name: entry.name, description, label, words: `${entry.name} ${description.slice(0, 500)}`.toLowerCase() };
+}
+
+/** A lens that would change nothing as the main agent. */
+function isOnlyLens({ load }: Entry): boolean {
+  const role = load();
+  if (role instanceof RoleError || !role.lens) return false;
+  return ![role.text, role.roles, role.tools, role.restrictions.tools?.length, role.model].some(Boolean);
 }

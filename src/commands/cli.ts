@@ -39,7 +39,7 @@ async function run(uses: Uses, line: string): Promise<void> {
   let status: number;
   try {
     const { json, text, failed } = await execute(uses, words, shell);
-    await print(inventory, asJson ? toJson(json, 2) : text, json);
+    if (asJson || text) await print(inventory, asJson ? toJson(json, 2) : text, json);
     status = failed ? 1 : 0;
   } catch (error) {
     const code = error instanceof RoleError || error instanceof UsageError ? error.code : "FAILED";
@@ -70,7 +70,12 @@ async function execute(uses: Uses, words: Word[], shell?: ShellRequest): Promise
     );
   if (hasSwitch(words, "--help", "-h") || hasSwitch(words.slice(0, at), "help"))
     return help(usageOf(program, command), command);
-  return command.run({ ...uses, signal, ...parseCall(program, command, words.toSpliced(at, 1), shell) });
+  return command.run({
+    ...uses,
+    signal,
+    inShell: Boolean(shell),
+    ...parseCall(program, command, words.toSpliced(at, 1), shell),
+  });
 }
 
 function overview(program: string): Report {

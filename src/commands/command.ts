@@ -53,6 +53,8 @@ export interface Call<Values = unknown> extends Uses {
   args: string[];
   options: Values;
   input: Input;
+  /** Whether the `pi-roles` bin made the call, so that there is no conversation. */
+  inShell: boolean;
   /** Aborts when the shell that is waiting for the result has gone. */
   signal?: AbortSignal;
 }
@@ -65,6 +67,8 @@ export interface Command<Values = unknown> {
   options?: Options;
   /** Whether piped text and `@file` may add to its text, or stand for it. */
   takesInput?: true;
+  /** Whether its last argument is a shell line or a rule, in which `--x` is no option of ours. */
+  isVerbatim?: true;
   run(call: Call<Values>): Report | Promise<Report>;
 }
 

@@ -1,4 +1,4 @@
-// The two slash commands, by name. They load when one is first used.
+// The two slash commands, by name, and the key that cycles. They load when one is first used.
 
 export { roles } from "./cli.ts";
-export { role } from "./role.ts";
+export { cycle, role } from "./role.ts";

@@ -4,11 +4,15 @@ import { truncateToWidth } from "@mariozechner/pi-tui";
 import { descriptionOf, type Entry, isOffered } from "../catalog/entry.ts";
 import { entryNamed, ignoredFolders } from "../catalog/lookup.ts";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
-import { writeAccess } from "../policy/access.ts";
+import { workingTools, writeAccess } from "../policy/access.ts";
 import { type PreparedAgent, toolNames } from "../prepare/agent.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
+import { type Context, policyIn } from "../prepare/prepare.ts";
+import { SANDBOX, type ToolRule, writeRule } from "../role/rules.ts";
 import type { MainRole } from "../session/main-role.ts";
 import { distinct, problemLines, type Review, reviewer } from "../session/review.ts";
+import { roleSection } from "../session/role-section.ts";
+import { rulesFor, withRules } from "../session/state.ts";
 import { describeCost } from "../ui/cost.ts";
 import { badge } from "../ui/labels.ts";
 import { oneLine } from "../util/text.ts";
@@ -86,9 +90,15 @@ export const show = defineCommand({
   options: { set: SET },
   async run({ main, library, args: [name = ""], options }) {
     const { context, review } = await reviewer(library);
-    const reviewed = review(entryNamed(name, context.catalog), parametersOf(options.set));
+    const asWritten = review(entryNamed(name, context.catalog), parametersOf(options.set));
+    const allowed = rulesFor(main.role.state.allowed, asWritten.entry.name);
+    const reviewed = { ...asWritten, agent: asWritten.agent && asSent(asWritten.agent, allowed, context) };
     const { entry, agent, problems } = reviewed;
-    const json = { ...asJson(reviewed, main), instructions: agent?.instructions ?? "" };
+    const json = {
+      ...asJson(reviewed, main),
+      instructions: agent?.instructions ?? "",
+      allowed: allowed.map(writeRule),
+    };
     if (!agent) return { json, text: problemLines(problems).join("\n"), failed: true };
 
     const { model, thinking } = main.model.effective(agent, { byUser: true });
@@ -97,7 +107,11 @@ export const show = defineCommand({
       ["Model", `${model ?? "the current one"}${thinking ? `, thinking ${thinking}` : ""}`],
       ["May use", agent.allowedRoles?.map(({ allow, text }) => `${allow ? "" : "!"}${text}`).join(", ") ?? ""],
       ["Gate", agent.gate === "operator" ? "you review its answers as a subagent" : ""],
-      ["Cost", describeCost(agent, library.inventory.skills())],
+      ["Allowed", allowed.length ? `${allowed.map(writeRule).join(", ")}, by you in this conversation` : ""],
+      ["Sandbox", toolNames(agent).some((rule) => rule.includes(SANDBOX)) ? describeSandbox(context) : ""],
+      ["Limits", BUDGETS.flatMap((field) => (agent[field] ? `${field} ${agent[field]}` : [])).join(", ")],
+      ["Next", agent.handoffs?.map(({ role }) => role).join(", ") ?? ""],
+      ["Cost", describeCost(agent, library.skillView(agent), library.inventory.skills())],
     ];
     const sections = [
       [
@@ -120,6 +134,18 @@ export const show = defineCommand({
     };
   },
 });
+
+const BUDGETS = ["maxTurns", "timeout", "maxCost", "isolation"] as const;
+
+/** With what the user has allowed, and the line that tells the model its scopes. */
+function asSent(agent: PreparedAgent, allowed: ToolRule[], context: Context): PreparedAgent {
+  const limits = withRules(agent.limits, allowed);
+  const instructions = roleSection(agent.instructions, policyIn(context, limits));
+  return { ...agent, limits, instructions, tools: workingTools(limits, context.tools) };
+}
+
+const describeSandbox = ({ surroundings }: Context): string =>
+  surroundings.hasSandbox() ? "works here" : "none works here, so only commands that are known to read can run";
 
 /** Tools and skills, each under the part that gave it. */
 export function grants({ tools, skills }: PreparedAgent): string[][] {

@@ -1,5 +1,7 @@
 // Every management command. `/roles` and the `pi-roles` bin, their help and their completion all read this table.
 import { add } from "./add.ts";
+import { allow } from "./allow.ts";
+import { can } from "./can.ts";
 import { check } from "./check.ts";
 import type { Command } from "./command.ts";
 import { edit } from "./edit.ts";
@@ -7,12 +9,30 @@ import { evaluate } from "./eval.ts";
 import { handles } from "./handles.ts";
 import { list, show } from "./inspect.ts";
 import { create } from "./new.ts";
+import { next } from "./next.ts";
 import { note } from "./note.ts";
 import { reset } from "./reset.ts";
 import { explainRoute } from "./routing.ts";
 import { run } from "./run.ts";
 import { stats } from "./stats.ts";
 
-const IN_HELP_ORDER = [list, show, check, create, edit, reset, add, note, run, handles, explainRoute, evaluate, stats];
+const IN_HELP_ORDER = [
+  list,
+  show,
+  can,
+  check,
+  allow,
+  next,
+  create,
+  edit,
+  reset,
+  add,
+  note,
+  run,
+  handles,
+  explainRoute,
+  evaluate,
+  stats,
+];
 
 export const COMMANDS = new Map<string, Command>(IN_HELP_ORDER.map((command) => [command.name, command]));

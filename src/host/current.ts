@@ -5,6 +5,7 @@ import {
   type ExtensionAPI,
   hasTrustRequiringProjectResources,
   parseArgs,
+  type Skill,
 } from "@mariozechner/pi-coding-agent";
 import { pathsFor } from "../policy/paths.ts";
 import type { Host } from "./host.ts";
@@ -16,8 +17,9 @@ import {
   rewrite,
   roleBlock,
   type Sections,
-  skillSection,
+  skillsFor,
 } from "./prompt.ts";
+import { skillSection, skillsInPrompt } from "./skill-section.ts";
 import { TranscriptPatches, undeclare } from "./transcript.ts";
 
 export const current: Host = {
@@ -45,13 +47,12 @@ export const current: Host = {
 };
 
 /** Pi builds its prompt once a run, from sections, unless an extension forces a whole string. */
-function createPrompt(pi: ExtensionAPI, source: PromptSource): RolePrompt {
+function createPrompt(source: PromptSource, pi: ExtensionAPI): RolePrompt {
   const patches = new TranscriptPatches((type, patch) => pi.appendEntry(type, patch));
   let run: { view?: RoleView; options?: BuildSystemPromptOptions } = {};
   const hasSwitched = () => source.view() !== run.view;
-  const canRead = () => pi.getActiveTools().includes("read");
-  const sections = (skills = source.allSkills()): Sections => {
-    const list = skillSection(source.view(), skills, canRead());
+  const sections = (): Sections => {
+    const list = skillsFor(source.view(), source.allSkills());
     return { roles: roleBlock(source.view()), skills: list ? `<skills>\n${list}\n</skills>` : null };
   };
 
@@ -60,15 +61,14 @@ function createPrompt(pi: ExtensionAPI, source: PromptSource): RolePrompt {
     beforeRun({ systemPromptOptions: options }) {
       const view = source.view();
       run = { view, options };
-      if (!view) return undefined;
       const forced = options.forceSystemPrompt;
-      const systemPrompt = forced === undefined ? undefined : rewrite(forced, null, sections(options.skills));
-      const list = skillSection(view, options.skills, canRead());
-      options.skills = view.listed(options.skills);
+      const offered = { skills: forced === undefined ? options.skills : skillsInPrompt(forced, options.skills) };
+      source.offerSkills(() => (view ? offered : options).skills);
+      if (!view) return undefined;
       if (view.instructions) options.sections.roles = view.instructions;
-      if (list) options.sections.skills = list;
+      keepLastWordOnSkills(options, offered, view);
       keepLastWordOnTools(options, source);
-      return systemPrompt === undefined ? undefined : { systemPrompt };
+      return forced === undefined ? undefined : { systemPrompt: rewrite(forced, null, sections()) };
     },
     beforeRequest(payload) {
       // A forced prompt is final only once every extension has run, and only the payload can change it mid-run.
@@ -81,6 +81,27 @@ function createPrompt(pi: ExtensionAPI, source: PromptSource): RolePrompt {
       return patches.apply(messages, hasSwitched() ? sections() : undefined);
     },
   };
+}
+
+/** Later handlers add and remove skills, so the section is written when Pi reads it, from the skills as they are then. */
+function keepLastWordOnSkills(options: BuildSystemPromptOptions, offered: { skills: Skill[] }, view: RoleView): void {
+  let written = { from: [] as Skill[], text: "" };
+  const text = () => {
+    const { skills } = offered;
+    if (skills.length !== written.from.length || skills.some((skill, index) => skill !== written.from[index]))
+      written = { from: [...skills], text: skillSection(view, skills) };
+    return written.text;
+  };
+  // A later extension's own list would show what the role hides, so it is not taken.
+  Object.defineProperty(options.sections, "skills", { enumerable: true, configurable: true, get: text, set() {} });
+  Object.defineProperty(options, "skills", {
+    enumerable: true,
+    // Pi writes its own list where ours is empty.
+    get: () => (text() ? offered.skills : []),
+    set(skills: Skill[]) {
+      offered.skills = skills;
+    },
+  });
 }
 
 /** Later handlers switch tools on (MCP's does, before every prompt). Pi assigns the final list after the last. */

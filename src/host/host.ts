@@ -35,7 +35,7 @@ export interface Host {
   /** Resolves when MCP servers that are still connecting have done so. */
   pendingTools(pi: ExtensionAPI): Promise<unknown>[];
   pathsFor: Surroundings["pathsFor"];
-  createPrompt(pi: ExtensionAPI, source: PromptSource): RolePrompt;
+  createPrompt(source: PromptSource, pi: ExtensionAPI): RolePrompt;
   /** Runs `change`, which sets the model or the thinking level, for this conversation only. */
   withoutSaving<T>(change: () => T): T;
   /** A tool's failure, with its details and usage if this Pi can take them. */

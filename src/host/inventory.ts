@@ -16,6 +16,7 @@ import { once } from "../util/memo.ts";
 import { type LoadedExtension, loadedExtensions } from "./extensions.ts";
 import { flagsOfApp, readFlags, toolsLeftBy } from "./flags.ts";
 import type { Flags, Host, Model } from "./host.ts";
+import { findPacks } from "./packs.ts";
 import { sessionOf } from "./pi-session.ts";
 import { judgeProjects } from "./trust.ts";
 
@@ -41,6 +42,7 @@ export class Inventory {
   );
   /** They change only with `/reload`, which makes a new Inventory. */
   readonly extensions = once((): LoadedExtension[] => loadedExtensions(this.session(), this.#loadedAt));
+  readonly #packs = once(() => findPacks(this.session(), this.ctx().cwd));
   readonly #toolsLeft = once(() => toolsLeftBy(this.flags()));
 
   constructor(pi: ExtensionAPI, host: Host) {
@@ -66,7 +68,14 @@ export class Inventory {
     const contributed: string[] = [];
     this.#pi.events.emit(CONTRIBUTE_EVENT, { add: (folder: string) => contributed.push(String(folder)) });
     const projects = judgeProjects(host, this.flags(), { cwd, agentDir, trusted: host.trusts(this.ctx()) });
-    return { agentDir, cwd, contributed, ...projects };
+    const isTrusted = projects.projects.some(({ root, trust }) => root === cwd && trust === "trusted");
+    const packs = this.#packs().filter(({ fromProject }) => isTrusted || !fromProject);
+    return {
+      agentDir,
+      cwd,
+      contributed: [...new Set([...packs.map(({ folder }) => folder), ...contributed])],
+      ...projects,
+    };
   }
 
   flagsAllow(tool: string): boolean {

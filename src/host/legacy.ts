@@ -2,8 +2,9 @@
 import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
 import { setImmediate } from "node:timers/promises";
-import { type AgentSession, type ExtensionAPI, SettingsManager } from "@mariozechner/pi-coding-agent";
+import { type AgentSession, SettingsManager } from "@mariozechner/pi-coding-agent";
 import { withLookalikes, withPlainSpaces } from "../policy/paths.ts";
+import { once } from "../util/memo.ts";
 import { isRecord } from "../util/text.ts";
 import type { Flags, Host, Image } from "./host.ts";
 import {
@@ -14,8 +15,9 @@ import {
   rewrite,
   roleBlock,
   type Sections,
-  skillSection,
+  skillsFor,
 } from "./prompt.ts";
+import { skillsInPrompt } from "./skill-section.ts";
 
 export const legacy: Host = {
   switchesMidRun: false,
@@ -73,18 +75,19 @@ function withoutSaving<T>(change: () => T): T {
 }
 
 /** Its prompt is one string, and a run keeps the string and the tools that it began with. */
-function createPrompt(pi: ExtensionAPI, source: PromptSource): RolePrompt {
+function createPrompt(source: PromptSource): RolePrompt {
   let viewAtStart: RoleView | undefined;
   let lastSent: string | undefined;
-  const sections = (skills = source.allSkills()): Sections => ({
+  const sections = (): Sections => ({
     roles: roleBlock(source.view()),
-    skills: skillSection(source.view(), skills, pi.getActiveTools().includes("read")) || null,
+    skills: skillsFor(source.view(), source.allSkills()) || null,
   });
   return {
     openBranch() {},
-    beforeRun({ systemPrompt, systemPromptOptions }) {
+    beforeRun({ systemPrompt }) {
       viewAtStart = source.view();
-      return viewAtStart && { systemPrompt: rewrite(systemPrompt, null, sections(systemPromptOptions.skills)) };
+      source.offerSkills(once(() => skillsInPrompt(systemPrompt, source.installedSkills())));
+      return viewAtStart && { systemPrompt: rewrite(systemPrompt, null, sections()) };
     },
     beforeRequest(payload, ctx) {
       const edit = (text: string) =>

@@ -1,13 +1,8 @@
 // What both hosts need to keep the active role's text and skills in every request.
-import {
-  type BeforeAgentStartEvent,
-  type ExtensionContext,
-  formatSkillsForPrompt,
-  type SessionEntry,
-  type Skill,
-} from "@mariozechner/pi-coding-agent";
+import type { BeforeAgentStartEvent, ExtensionContext, SessionEntry, Skill } from "@mariozechner/pi-coding-agent";
 import { isRecord } from "../util/text.ts";
 import type { Message } from "./host.ts";
+import { SKILL_SECTION, type SkillView, skillSection, stockSkillSection } from "./skill-section.ts";
 
 /** Our two sections of the prompt; `null` removes one. */
 export type Sections = Record<"roles" | "skills", string | null>;
@@ -22,31 +17,25 @@ export interface RolePrompt {
   withSystemMessages(messages: Message[]): Message[] | undefined;
 }
 
-export interface RoleView {
+export interface RoleView extends SkillView {
   instructions: string;
-  listed(skills: Skill[]): Skill[];
 }
 
 export interface PromptSource {
   /** Absent with no role. The same object until the next switch. */
   view(): RoleView | undefined;
+  /** Those of the run that is under way. */
   allSkills(): Skill[];
+  /** Is told, as each run starts, how to get them: other extensions add and remove skills for a run. */
+  offerSkills(skills: () => Skill[]): void;
+  installedSkills(): Skill[];
   /** Switches off every tool that the role does not allow. */
   enforceTools(): void;
   allowsTool(name: string): boolean;
 }
 
-const SKILL_LIST =
-  /(?:<skills>\n)?The following skills provide specialized(?:(?!<available_skills>)[\s\S]){0,600}<available_skills>[\s\S]*?<\/available_skills>(?:\n<\/skills>)?/g;
-
-/** Pi's list of `skills`. A role without `read` keeps its list, and is sent to `load_skill` instead. */
-export function skillList(skills: Skill[], canRead: boolean): string {
-  const list = formatSkillsForPrompt(skills).trim();
-  return canRead ? list : list.replace("the read tool", "load_skill");
-}
-
-export const skillSection = (view: RoleView | undefined, skills: Skill[], canRead: boolean): string =>
-  skillList(view?.listed(skills) ?? skills, canRead);
+export const skillsFor = (view: RoleView | undefined, skills: Skill[]): string =>
+  view ? skillSection(view, skills) : stockSkillSection(skills);
 
 export const roleBlock = (view: RoleView | undefined): string | null =>
   view?.instructions ? `<roles>\n${view.instructions}\n</roles>` : null;
@@ -57,7 +46,7 @@ export function rewrite(prompt: string, oldBlock: string | null, wanted: Section
   const halves = at < 0 ? [prompt, ""] : [prompt.slice(0, at), prompt.slice(at + (oldBlock?.length ?? 0))];
   let listed = false;
   const [before, after] = halves.map((half) =>
-    half.replace(SKILL_LIST, () => {
+    half.replace(SKILL_SECTION, () => {
       const list = listed ? "" : (wanted.skills ?? "");
       listed = true;
       return list;

@@ -3,7 +3,16 @@
 import { type ToolFacts, type ToolRules, withCaps } from "../policy/policy.ts";
 import { applies, pick, type Selector } from "../role/selectors.ts";
 import { BUILT_IN_TOOLS, isKnownTool, ROLE_TOOLS } from "../role/tools.ts";
-import { canSuggest, didYouMean, nearest, type Problem, RoleError, typoOf, warning } from "../util/errors.ts";
+import {
+  canSuggest,
+  didYouMean,
+  nearest,
+  type Problem,
+  RoleError,
+  typoOf,
+  UsageError,
+  warning,
+} from "../util/errors.ts";
 import { isPattern } from "../util/patterns.ts";
 import type { PreparedAgent } from "./agent.ts";
 import type { Context } from "./prepare.ts";
@@ -54,4 +63,11 @@ export function refuseMistypedDenials(list: ToolRules, tools: readonly ToolFacts
     const message = `there is no tool "${rule.text}" to ${rule.ask ? "ask about" : "take away"}. Did you mean "${meant}"?`;
     throw new RoleError("INVALID_ROLE", message, rule);
   }
+}
+
+/** For rules that the user types, where a name that matches nothing can be put right at once. */
+export function refuseMistypedNames(rules: ToolRules, tools: readonly ToolFacts[]): void {
+  const names = tools.map(({ name }) => name);
+  const stray = rules.find((rule) => !names.some((name) => applies(rule, name.toLowerCase())));
+  if (stray) throw new UsageError(`there is no tool "${stray.text}" here.${didYouMean(nearest(stray.text, names))}`);
 }

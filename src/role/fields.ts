@@ -23,6 +23,16 @@ import { parseTools } from "./tools.ts";
 
 const CONTEXT_FILES = ["global", "project", "cwd"];
 
+const HANDOFF_TEXTS = { prompt: Type.Optional(Text), label: Type.Optional(Text), send: Type.Optional(Type.Boolean()) };
+
+export interface Handoff {
+  role: string;
+  prompt?: string;
+  label?: string;
+  /** `false` leaves the prompt in the editor. */
+  send?: boolean;
+}
+
 const asWritten = <T>(value: T): T => value;
 const boundIfSet = <T>(value: T | undefined, bound: T | undefined): T | undefined => bound ?? value;
 
@@ -191,6 +201,21 @@ export const FIELDS = {
     consent: keep("worktree"),
   }),
   background: field({ ...HARMLESS, schema: Type.Boolean(), mustBe: "true or false", parse: asWritten, merge: "last" }),
+  handoffs: field({
+    ...HARMLESS,
+    // Copilot writes `agent`, and leaves the prompt in the editor unless `send` is true.
+    schema: Type.Array(
+      Type.Union([Type.Object({ role: Text, ...HANDOFF_TEXTS }), Type.Object({ agent: Text, ...HANDOFF_TEXTS })]),
+    ),
+    mustBe: "a list of {role, prompt, label}",
+    parse: (handoffs): Handoff[] =>
+      handoffs.map(({ prompt, label, send, ...to }) =>
+        "role" in to ? { role: to.role, prompt, label, send } : { role: to.agent, prompt, label, send: send ?? false },
+      ),
+    merge: "last",
+    // Its prompt would be sent as the user's own, under a role that may have more tools.
+    untrusted: "ignore",
+  }),
   lens: field({
     ...HARMLESS,
     schema: LensSchema,

@@ -29,6 +29,7 @@ export class ConversationRole implements PromptSource {
   readonly #library: Library;
   readonly #child?: AsChild;
   #view?: RoleView;
+  #offeredSkills = () => this.installedSkills();
   /** Without the user's own rules. Absent with no role. */
   #lists?: ToolRules[];
   #policy?: { allowed?: AllowedRule[]; policy: Policy };
@@ -59,7 +60,7 @@ export class ConversationRole implements PromptSource {
     const policy = this.policy();
     const text = active && !this.#child?.isWholePrompt ? active.instructions : "";
     const instructions = policy ? roleSection(text, policy) : "";
-    this.#view = active && { instructions, listed: (skills) => listedSkills(active.skillSelectors, skills) };
+    this.#view = active && { instructions, ...this.#library.skillView(active), canLoad: this.allowsTool("load_skill") };
   }
 
   /** What every tool call must pass; absent with no role. */
@@ -96,7 +97,7 @@ export class ConversationRole implements PromptSource {
 
   /** The skills in the prompt. */
   listedSkills(): Skill[] {
-    return this.#view?.listed(this.allSkills()) ?? this.allSkills();
+    return this.#view ? listedSkills(this.#view.selectors, this.allSkills()) : this.allSkills();
   }
 
   /** The working tools of the next request, as a user would write them. */
@@ -106,7 +107,11 @@ export class ConversationRole implements PromptSource {
   }
 
   view = (): RoleView | undefined => this.#view;
-  allSkills = (): Skill[] => this.#library.inventory.skills();
+  installedSkills = (): Skill[] => this.#library.inventory.skills();
+  allSkills = (): Skill[] => this.#offeredSkills();
+  offerSkills = (skills: () => Skill[]): void => {
+    this.#offeredSkills = skills;
+  };
   enforceTools = (): void => this.tools.enforce(this.policy()?.lists);
 
   allowsTool = (name: string): boolean => {

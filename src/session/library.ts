@@ -5,9 +5,11 @@ import { findProjects } from "../catalog/project.ts";
 import { modelName } from "../host/host.ts";
 import type { Inventory } from "../host/inventory.ts";
 import { findProtectedPaths } from "../host/protected-paths.ts";
-import type { ToolFacts } from "../policy/policy.ts";
+import type { SkillView } from "../host/skill-section.ts";
+import { permits, type ToolFacts } from "../policy/policy.ts";
 import type { Sandbox } from "../policy/sandbox/index.ts";
 import type { Surroundings } from "../policy/surroundings.ts";
+import type { PreparedAgent } from "../prepare/agent.ts";
 import type { Context } from "../prepare/prepare.ts";
 import { attempt, RoleError } from "../util/errors.ts";
 import { once } from "../util/memo.ts";
@@ -57,6 +59,11 @@ export class Library {
       surroundings: this.surroundings(catalog.workspace),
       ...given,
     };
+  }
+
+  skillView({ skillSelectors, limits }: PreparedAgent): SkillView {
+    const canLoad = this.inventory.flagsAllow("load_skill") && permits(limits, "load_skill", this.tools);
+    return { selectors: skillSelectors, canLoad, namesOthers: this.#last?.catalog.settings.skillNames ?? true };
   }
 
   /** Where the main agent works. */

@@ -17,6 +17,7 @@ interface RoleRecord {
   switched?: PreparedAgent | null;
   consented?: boolean;
   allowed?: AllowedRule[];
+  previous?: string;
   /** A role that was asked for and could not be prepared yet. */
   wanted?: string;
 }
@@ -44,7 +45,7 @@ export class Records {
   readState(): { state: RoleState; wanted?: string } | undefined {
     const record = this.#last(ROLE_ENTRY);
     if (record === undefined && !this.#isCutOff()) return undefined;
-    const { chosen, switched, consented, allowed, wanted } = (isRecord(record) ? record : {}) as RoleRecord;
+    const { chosen, switched, consented, allowed, previous, wanted } = (isRecord(record) ? record : {}) as RoleRecord;
     const isWhole = [chosen, switched].every((agent) => !agent || isPreparedAgent(agent));
     if (!isRecord(record) || record.version !== VERSION || !isWhole) {
       throw new RoleError(
@@ -53,15 +54,16 @@ export class Records {
       );
     }
     const move = switched === undefined ? undefined : { to: switched ?? undefined, consented };
-    return { state: { chosen, switched: move, allowed }, wanted };
+    return { state: { chosen, switched: move, allowed, previous }, wanted };
   }
 
-  writeState({ chosen, switched, allowed }: RoleState): void {
+  writeState({ chosen, switched, allowed, previous }: RoleState): void {
     this.#write(ROLE_ENTRY, {
       chosen,
       switched: switched && (switched.to ?? null),
       consented: switched?.consented,
       allowed,
+      previous,
     });
   }
 

@@ -55,3 +55,18 @@ interface Reread {
   fresh?: PreparedAgent;
   gains: string[];
 }
+
+/** Whether the files gave the same. What depends on the tools and skills of the moment does not count. */
+export function isSameRole(a: RoleState, b: RoleState): boolean {
+  const written = ({ chosen, switched }: RoleState) =>
+    JSON.stringify(
+      [chosen, switched?.to].map(
+        (agent) =>
+          agent &&
+          Object.entries({ ...agent, tools: 0, skills: 0, cut: 0 })
+            .filter(([, value]) => value !== undefined)
+            .sort(),
+      ),
+    );
+  return written(a) === written(b);
+}

@@ -1,15 +1,16 @@
-// Which role a conversation starts or resumes in, and holding every request while that role cannot be prepared.
+// Which role a conversation starts or resumes in, and has at each prompt: edits are picked up, and every request is
+// held while the role cannot be prepared.
 import { join } from "node:path";
 import type { ExtensionAPI } from "@mariozechner/pi-coding-agent";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { loadSettings, readSettingsFile } from "../catalog/settings.ts";
 import { isForeignChild } from "../host/nesting.ts";
 import { tell } from "../host/output.ts";
-import { attempt, explain, messageOf, RoleError } from "../util/errors.ts";
+import { attempt, explain, messageOf, RoleError, warning } from "../util/errors.ts";
 import { oneLine } from "../util/text.ts";
 import type { Library } from "./library.ts";
 import type { MainRole } from "./main-role.ts";
-import { type Refreshed, refresh } from "./resume.ts";
+import { isSameRole, type Refreshed, refresh } from "./resume.ts";
 import type { RoleState } from "./state.ts";
 
 const WAY_OUT = "Prompts are held until you pick a role with /role, or go without one with /role off.";
@@ -20,13 +21,14 @@ type Phase =
   /** `wanted` is what `--role` gave. `retries` says that a mended file is a way out. */
   | { name: "blocked"; state: RoleState; error: RoleError; wanted?: string; retries: boolean }
   /** Until the first answer, by when other extensions have added their skills and tools. */
-  | { name: "entered"; state: RoleState; wider?: Refreshed["wider"] }
+  | { name: "entered"; state: RoleState }
   | { name: "running" };
 
 export class Startup {
   readonly #pi: ExtensionAPI;
   readonly #library: Library;
   readonly #main: MainRole;
+  readonly #declined = new Set<string>();
   #last: Phase = { name: "not started" };
 
   constructor(pi: ExtensionAPI, library: Library, main: MainRole) {
@@ -82,20 +84,35 @@ export class Startup {
       else process.exitCode = 2;
       return false;
     }
-    // Not every kind of client can answer a question while Pi is starting, so it has waited until now.
-    if (phase.name === "entered" && phase.wider) {
-      const { question, state } = phase.wider;
-      phase.wider = undefined;
-      if (ctx.hasUI && (await ctx.ui.confirm("The role's files have changed", question)))
-        await this.#main.commit(state);
-    }
+    // Without a UI, the first prompt comes straight after start-up, which has read the files.
+    const isFresh = phase.name === "entered" && !ctx.hasUI;
+    const { state } = this.#main.role;
+    if (!isFresh && ctx.isIdle() && (state.chosen || state.switched)) await this.#pickUpEdits(state);
     return true;
+  }
+
+  async #pickUpEdits(state: RoleState): Promise<void> {
+    const main = this.#main;
+    const ctx = this.#library.inventory.ctx();
+    const { wider } = await this.#reread(state, (now) => !isSameRole(now, state));
+    if (main.role.state !== state) main.warn();
+    // Not every kind of client can answer a question while Pi is starting, so a resume's has waited until now.
+    if (!wider || !ctx.hasUI || this.#declined.has(wider.question)) return;
+    if (await ctx.ui.confirm("The role's files have changed", wider.question)) await main.commit(wider.state);
+    else this.#declined.add(wider.question);
+  }
+
+  async #reread(state: RoleState, isWorthEntering: (state: RoleState) => boolean): Promise<Refreshed> {
+    const refreshed = refresh(state, () => this.#library.context({ catalog: this.#library.current() }));
+    if (isWorthEntering(refreshed.state)) await this.#main.commit(refreshed.state);
+    this.#main.warn(refreshed.notices.map((notice) => warning("ROLE_CHANGED", notice)));
+    return refreshed;
   }
 
   afterAnswer(): void {
     if (this.#phase.name !== "entered") return;
     this.#last = { name: "running" };
-    this.#main.warn(this.#main.nameWarnings());
+    this.#main.warn();
   }
 
   async #enter(wanted: string | undefined): Promise<void> {
@@ -104,13 +121,11 @@ export class Startup {
     try {
       const recorded = wanted === undefined ? main.records.readState() : undefined;
       const name = wanted ?? (recorded ? recorded.wanted : this.#defaultRole());
-      const resumed =
-        name === undefined && recorded ? refresh(recorded.state, () => this.#library.context()) : undefined;
       if (name !== undefined) await main.choose(name);
-      else await (resumed ? main.commit(resumed.state) : main.enter({}));
-      for (const notice of resumed?.notices ?? []) tell(ctx, notice, "warning");
-      main.warn(main.fileWarnings());
-      this.#last = { name: "entered", state: main.role.state, wider: resumed?.wider };
+      else await (recorded ? this.#reread(recorded.state, () => true) : main.enter({}));
+      // A script gets all the warnings in one line, once names can be checked too.
+      if (ctx.hasUI) main.warn(main.fileWarnings());
+      this.#last = { name: "entered", state: main.role.state };
     } catch (cause) {
       const error = cause instanceof RoleError ? cause : new RoleError("INVALID_ROLE", messageOf(cause));
       this.#last = { name: "blocked", state: main.role.state, error, wanted, retries: true };

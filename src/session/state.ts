@@ -16,6 +16,8 @@ export interface RoleState {
   };
   /** What the user has allowed since they chose. */
   allowed?: AllowedRule[];
+  /** The role that they had chosen before, or `off`. */
+  previous?: string;
 }
 
 export interface AllowedRule {

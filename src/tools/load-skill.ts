@@ -9,6 +9,7 @@ import { oneLine, someOf } from "../util/text.ts";
 import { type Answer, answer, withCode } from "./answer.ts";
 
 const MATCHES = 5;
+const MOST_DESCRIBED = 60;
 
 interface Uses {
   skills(): Skill[];
@@ -38,6 +39,11 @@ async function loadSkill(
     const { content } = answer(`Skill ${skill.name}. Its folder, for relative paths: ${skill.baseDir}\n\n${text}`);
     return { content, details: { summary: `loaded, ${text.split("\n").length} lines`, skill: skill.name } };
   }
+  // A family that the prompt folds, which a model may copy with its count: `lark-* (24)`.
+  const [, prefix] = /^([^\s*]+)\*(?: \(\d+\))?$/.exec(query.toLowerCase()) ?? [];
+  const family = prefix ? [...skills].filter(([name]) => name.startsWith(prefix)).map(([, member]) => member) : [];
+  if (family.length) return answer(`Load one of these by name:\n${listFamily(family)}`, `${family.length} skills`);
+
   const misspelt = nearest(query, skills.keys(), 2).flatMap((name) => skills.get(name) ?? []);
   const found = [...new Set([...misspelt, ...index.search(installed, query, MATCHES)])].slice(0, MATCHES);
   if (!found.length) return answer("No skill matches. Try other words.", "no match");
@@ -46,4 +52,9 @@ async function loadSkill(
     `No skill has that name. Load one of these by name:\n${lines.join("\n")}`,
     `closest: ${someOf(found.map(({ name }) => name))}`,
   );
+}
+
+function listFamily(family: readonly Skill[]): string {
+  if (family.length > MOST_DESCRIBED) return family.map(({ name }) => name).join(" ");
+  return family.map(({ name, description }) => `- ${name}: ${oneLine(description, 160)}`).join("\n");
 }

@@ -1,4 +1,5 @@
 // How a role's name looks in the footer, the picker and lists.
+import type { Handoff } from "../role/fields.ts";
 import { type ToolRule, writeRule } from "../role/rules.ts";
 import { oneLine, someOf } from "../util/text.ts";
 
@@ -51,4 +52,9 @@ export function footer({ active, chosen, allowed = [] }: Footer, coloured: boole
   ]
     .filter(Boolean)
     .join(" ");
+}
+
+export function handoffLine(handoffs: readonly Handoff[]): string | undefined {
+  const offers = handoffs.map(({ role, label }) => oneLine(label ? `${label} (${role})` : role, 50));
+  return offers.length ? `/roles next → ${someOf(offers, 3)}` : undefined;
 }
