@@ -1,7 +1,7 @@
 // Finds the role files below a folder. A file is read for its name, and parsed only when somebody needs the role.
 import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
-import { FOLDER_FORMATS, type FolderFormat } from "../role/dialects.ts";
+import { FOLDER_FORMATS, type FolderFormat } from "../role/dialects/folders.ts";
 import { declaredName } from "../role/header.ts";
 import { parseRole } from "../role/parse.ts";
 import type { Role } from "../role/role.ts";

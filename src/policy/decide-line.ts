@@ -85,7 +85,7 @@ function underList(list: ToolRules, text: string, line: () => Line, policy: Poli
   }
   const hidesCommands = exceptions.length > 0 && !isNamedWhole && (obstacle || commands.some(isWrapper));
   const readsMore = worst.verdict === "sandbox" && policy.lists.some(holdsReadBack);
-  const isAnswered = withCaps(list).some((rule) => rule.allow && isWholeLine(rule));
+  const isAnswered = list.some((rule) => rule.allow && isWholeLine(rule));
   if ((!hidesCommands && !readsMore) || isAnswered) return decision;
   const reason = hidesCommands
     ? `${obstacle ?? "a command that runs others"} cannot be checked against your scopes`

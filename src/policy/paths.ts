@@ -90,7 +90,9 @@ export function inScope(target: Target, rule: ToolRule, root: string, platform: 
         ? matchesWildcard(fold(rest), way)
         : (way === "" && rest === "**") || (way !== "" && matches(fold(rest).replace(/[[\]]/g, "\\$&"), way));
     const reaches = (from: string, path: string): boolean => {
-      const way = wayDown(fold(from), fold(path), platform);
+      // A wildcard such as `*.env` holds back a file outside the project too, by its whole path.
+      const whole = rule.wildcard && !rule.allow && !start ? fold(path).replaceAll(platform.path.sep, "/") : undefined;
+      const way = wayDown(fold(from), fold(path), platform) ?? whole;
       if (way === undefined) return false;
       // What holds a folder back holds back all that is in it.
       if (!rule.allow && way.split("/").some((_, depth, names) => fits(names.slice(0, depth).join("/")))) return true;

@@ -87,10 +87,16 @@ export function permits(lists: readonly ToolRules[], tool: string, tools: () => 
 /** `list` as it applies to `tool`: for one that comes along, only the rules that name it count. */
 export function withCompanion(list: ToolRules, tool: string, tools: () => readonly ToolFacts[]): ToolRules {
   const comesAlong = ROLE_TOOLS.includes(tool) || (GATEWAYS.includes(tool) && reachesIndirect(list, tools()));
-  if (!comesAlong) return list;
-  const last = withCaps(list).findLast((rule) => rule.patterns.includes(tool));
-  const later = last && list.includes(last) ? list.slice(list.indexOf(last) + 1) : [];
-  return !last || last.allow || later.some((rule) => rule.allow && concerns(rule, tool)) ? [] : [last];
+  return comesAlong ? rulesAgainst(list, tool) : list;
+}
+
+/** The rules that name `tool`, in caps too, since the last that allows it. */
+function rulesAgainst(list: ToolRules, tool: string): ToolRules {
+  const since = list.findLastIndex((rule) => rule.allow && concerns(rule, tool)) + 1;
+  return list.slice(since).flatMap((rule) => {
+    if (rule.within) return { ...rule, within: rulesAgainst(rule.within, tool) };
+    return rule.patterns.includes(tool) ? rule : [];
+  });
 }
 
 /** An MCP server may still be connecting, so naming one of its tools is enough. */
@@ -106,7 +112,9 @@ export function isNamed([own = []]: readonly ToolRules[], tool: string): boolean
   const name = tool.toLowerCase();
   const removes = (rule: ToolRule) => !rule.allow && !rule.ask && !rule.within && !isScoped(rule);
   const since = own.findLastIndex((rule) => removes(rule) && concerns(rule, name)) + 1;
-  return own.slice(since).some(({ allow, ask, patterns }) => (allow || ask) && patterns.includes(name));
+  return own
+    .slice(since)
+    .some(({ allow, ask, patterns, switchesOn }) => (allow || ask ? patterns : switchesOn)?.includes(name));
 }
 
 /** Whether the lists hold anything back. */

@@ -9,7 +9,7 @@ import { narrowed, type Policy, type ToolFacts, type ToolRules } from "../policy
 import type { Surroundings } from "../policy/surroundings.ts";
 import type { MergedFields } from "../role/fields.ts";
 import { itemsOf, parseSelectors, pick, type Selector, selectorsFor, selects, startsOpen } from "../role/selectors.ts";
-import { parseTools } from "../role/tools.ts";
+import { parseTools, withExtensionTools } from "../role/tools.ts";
 import { type Problem, RoleError } from "../util/errors.ts";
 import type { PreparedAgent, RoleCeiling } from "./agent.ts";
 import { lastSet } from "./compose.ts";
@@ -83,7 +83,8 @@ export function prepareEntry(entry: Entry, options: Omit<AgentOptions, "role">, 
   const { tools = [], skills, extensions = [], model: _model, thinking: _thinking, ...carried } = fields;
 
   refuseMistypedDenials(tools, context.tools);
-  const asked = options.tools === undefined ? [tools] : [tools, parseTools(options.tools, CALL, warnings)];
+  const written = options.tools === undefined ? [tools] : [tools, parseTools(options.tools, CALL, warnings)];
+  const asked = written.map((list) => withExtensionTools(list, context.tools));
   const imposed = [...resolved.imposed, ...listsOver(ceilings, identity, context.tools)];
   const limits = narrowed(asked, imposed);
   const skillSelectors = skillSelection(skills, options.skills);

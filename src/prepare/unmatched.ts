@@ -31,6 +31,7 @@ export function unmatched(
   const missingTools = withCaps(agent.limits[0] ?? []).filter(
     (rule) =>
       isSpecific(rule) &&
+      !rule.silent &&
       // Taking away a tool that we know of and this Pi lacks is no slip.
       (rule.allow || !isKnownTool(rule.text.toLowerCase())) &&
       rule.patterns.every(expected) &&
@@ -56,7 +57,7 @@ export function refuseMistypedDenials(list: ToolRules, tools: readonly ToolFacts
   for (const rule of withCaps(list)) {
     const name = rule.text.toLowerCase();
     const isPlainName = !isPattern(name) && rule.patterns[0] === name && !name.startsWith("mcp__");
-    if (rule.allow || !isPlainName || isKnownTool(name)) continue;
+    if (rule.allow || rule.silent || !isPlainName || isKnownTool(name)) continue;
     const known = [...BUILT_IN_TOOLS, ...ROLE_TOOLS, "delegate", ...tools.map((tool) => tool.name.toLowerCase())];
     const meant = known.includes(name) ? undefined : typoOf(name, known);
     if (!meant) continue;

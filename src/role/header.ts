@@ -4,7 +4,8 @@
 import matter from "gray-matter";
 import { MAX, type Place, RoleError } from "../util/errors.ts";
 import { isRecord, lineAt } from "../util/text.ts";
-import { isKnownKey, isRestriction, plainKey, refuseTypo } from "./dialects.ts";
+import { plainKey } from "./dialects/dialect.ts";
+import { isKnownKey, isRestriction, refuseTypo } from "./dialects/index.ts";
 import { splitList, unquote } from "./selectors.ts";
 
 export interface Document {

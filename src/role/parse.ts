@@ -1,14 +1,11 @@
 // One file, or one override from settings, to a Role.
 import { type Place, RoleError } from "../util/errors.ts";
 import { PatternBudget } from "../util/patterns.ts";
-import { translate } from "./dialects.ts";
+import { type Translation, translate } from "./dialects/index.ts";
 import { FIELDS } from "./fields.ts";
 import { readDocument, refuseStrayRestriction } from "./header.ts";
 import type { Header, Role } from "./role.ts";
-import { cap } from "./rules.ts";
 import { validate } from "./schema.ts";
-import { parseSelectors } from "./selectors.ts";
-import { parseTools } from "./tools.ts";
 
 interface Options {
   /** The header that a folder role keeps in a JSON file next to its text. */
@@ -31,7 +28,12 @@ export function parseRole(name: string, path: string, text: string, { beside, pa
   if (name.toLowerCase() === "off") {
     throw new RoleError("INVALID_ROLE", 'the name "off" is reserved for `/role off`. Choose another.', placeOf("name"));
   }
-  const role: Role = { ...parseHeader(name, { ...beside?.data, ...data }, placeOf, patterns), name, path, text: body };
+  const role: Role = {
+    ...parseHeader(name, { ...beside?.data, ...data }, placeOf, patterns, path),
+    name,
+    path,
+    text: body,
+  };
   if (typeof data.role === "string") role.strayRole = { name: data.role, ...placeOf("role") };
   return role;
 }
@@ -41,9 +43,10 @@ export function parseHeader(
   data: Record<string, unknown>,
   placeOf: (key: string) => Place,
   patterns = new PatternBudget(),
+  file?: string,
 ): Header {
-  const { fields, denials, warnings } = translate(data, placeOf);
-  const header: Header = { restrictions: {}, places: {}, warnings };
+  const { fields, ...header }: Translation & Header = translate(data, { from: name, file, placeOf, patterns });
+  const { warnings } = header;
   for (const [field, { value, place }] of fields) {
     const row = FIELDS[field];
     if ((value === null || value === "") && row.blank === "unset") continue;
@@ -51,14 +54,6 @@ export function parseHeader(
     const parsed = row.parse(value as never, { origin: { ...place, from: name }, warnings, patterns });
     Object.assign(header, { [field]: parsed });
     header.places[field] = place;
-  }
-  for (const { field, names, place, isCap } of denials) {
-    const origin = { ...place, from: name };
-    const parse = field === "tools" ? parseTools : parseSelectors;
-    const denied = names.map((denial) => `!${denial.replace(/^!/, "")}`);
-    const rules = isCap ? [cap(parse(names, origin, warnings), origin)] : parse(denied, origin, warnings);
-    header.restrictions[field] = [...(header.restrictions[field] ?? []), ...rules];
-    header.places[field] ??= place;
   }
   return header;
 }

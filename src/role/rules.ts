@@ -13,6 +13,12 @@ export interface ToolRule extends Selector {
   literal?: true;
   /** A cap: what the rules before this one give is held to these. It can give nothing. */
   within?: ToolRule[];
+  /** On a cap: tools that Pi has off and the file asks for. They are switched on if the rules permit them anyway. */
+  switchesOn?: string[];
+  /** The extension that must have registered the tool, as `ext:` names it. */
+  source?: string;
+  /** It is no mistake if this rule matches no tool. */
+  silent?: true;
   /** The user's answer to a question: it allows only what would be asked about. */
   answers?: true;
 }

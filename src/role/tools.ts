@@ -1,8 +1,8 @@
 // What is special about tool selectors: groups, other agents' names for tools, and scopes.
 import { didYouMean, nearest, type Problem, RoleError, warning } from "../util/errors.ts";
-import { checkPatterns } from "../util/patterns.ts";
+import { checkPatterns, isPattern } from "../util/patterns.ts";
 import { SANDBOX, type ToolRule, writeRule } from "./rules.ts";
-import { itemsOf, type Origin, parseSelectors, selectorsFor } from "./selectors.ts";
+import { applies, itemsOf, type Origin, parseSelectors, selectorsFor } from "./selectors.ts";
 
 export const GROUPS = {
   read: ["read", "grep", "find", "ls"],
@@ -33,7 +33,11 @@ export const LAUNCHERS = new Map([
   ["subagents_run", ""],
 ]);
 
-const SEARCH = ["grep", "find", "ls"];
+/** Every tool that starts an agent, in lower case. */
+export const DELEGATING = ["delegate", ...[...LAUNCHERS.keys()].map((name) => name.toLowerCase())];
+
+export const SEARCH_TOOLS = ["grep", "find", "ls"];
+export const READING_TOOLS = [...GROUPS.read, ...GROUPS.web];
 
 /** Claude Code, OpenCode, Copilot and kit names. Each also keeps its own name, which an extension may register. */
 const OTHER_NAMES = new Map<string, readonly string[]>(
@@ -45,12 +49,13 @@ const OTHER_NAMES = new Map<string, readonly string[]>(
     listdirectory: ["ls"],
     readfile: ["read"],
     view: ["read"],
-    search: SEARCH,
+    search: SEARCH_TOOLS,
     codebase: GROUPS.read,
     multiedit: ["edit"],
     patch: ["edit"],
     editfiles: GROUPS.write,
     createfile: ["write"],
+    create: ["write"],
     shell: ["bash"],
     execute: ["bash"],
     terminal: ["bash"],
@@ -59,8 +64,8 @@ const OTHER_NAMES = new Map<string, readonly string[]>(
     task: ["delegate"],
     agent: ["delegate"],
     runsubagent: ["delegate"],
+    "custom-agent": ["delegate"],
     skill: ["load_skill"],
-    lsp: [],
     web: GROUPS.web,
     fetch: ["web_fetch", "webfetch", "fetch_content"],
     webfetch: ["web_fetch", "fetch_content"],
@@ -70,8 +75,21 @@ const OTHER_NAMES = new Map<string, readonly string[]>(
   }),
 );
 
+/** Other programs' own tools and permissions that Pi has nothing like. */
+const NOT_IN_PI =
+  `lsp todo todowrite todoread question askuserquestion doom_loop plan_enter plan_exit apply_patch browser
+  notebookedit notebookread enterplanmode exitplanmode enterworktree exitworktree bashoutput killshell killbash monitor
+  slashcommand toolsearch sendmessage taskcreate taskget tasklist taskupdate taskoutput taskstop teamcreate teamdelete
+  croncreate crondelete cronlist schedulewakeup artifact listmcpresourcestool readmcpresourcetool`.split(/\s+/);
+
 export const isKnownTool = (name: string): boolean =>
-  OTHER_NAMES.has(name) || [...ROLE_TOOLS, ...Object.values(GROUPS).flat()].includes(name);
+  OTHER_NAMES.has(name) || [...ROLE_TOOLS, ...DELEGATING, ...NOT_IN_PI, ...Object.values(GROUPS).flat()].includes(name);
+
+/** Pi turns every other character of an MCP tool's name into `_`. */
+export const mcpName = (server: string, tool: string): string =>
+  `mcp__${server}__${tool}`.toLowerCase().replace(/[.-](?![^[]*\])/g, "_");
+
+const EXTENSION_TOOL = /^ext:([^/]+)(?:\/(.+))?$/;
 
 function expand(name: string, origin: Origin): string[] {
   if (name.startsWith("group:")) {
@@ -80,27 +98,45 @@ function expand(name: string, origin: Origin): string[] {
     const groups = Object.keys(GROUPS).map((key) => `group:${key}`);
     throw new RoleError("INVALID_ROLE", `unknown tool group "${name}".${didYouMean(nearest(name, groups))}`, origin);
   }
-  const [, extensionTool] = /^ext:[^/]+\/(.+)$/.exec(name) ?? [];
+  return toolsNamed(name);
+}
+
+/** The tools that a lower-case name stands for, in whichever program's spelling. */
+function toolsNamed(name: string): string[] {
+  const [, , extensionTool] = EXTENSION_TOOL.exec(name) ?? [];
   if (extensionTool) return [extensionTool];
 
   // Copilot writes both its own tool sets and MCP servers as `set/tool`.
   const [, set = "", member = ""] = /^(read|search|edit|execute|web|agent)\/(.+)$/.exec(name) ?? [];
-  if (set) return expand(member === "*" ? set : member, origin);
+  if (set) return toolsNamed(member !== "*" ? member : set === "edit" ? "editfiles" : set);
   const [, server, tool = "*"] =
     /^(?:mcp:|(?=.*\/))([\w.-]+)(?:\/([^/]+))?$/.exec(name) ?? /^mcp__([\w.-]+?)(?:__(.+))?$/.exec(name) ?? [];
-  // Pi turns every other character of an MCP tool's name into `_`.
-  if (server) return [`mcp__${server}__${tool}`.replace(/[.-](?![^[]*\])/g, "_")];
+  if (server) return [mcpName(server, tool)];
+  if (/^mcp__[\w*.-]+$/.test(name)) return [name.replace(/[.-]/g, "_")];
   return [name, ...(OTHER_NAMES.get(name) ?? [])];
 }
 
-export function parseTools(value: unknown, origin: Origin, warnings: Problem[]): ToolRule[] {
+/** What another program's denial of `name` must take: the tool, and every other way to do the same. */
+export function toolsToDeny(name: string): string[] {
+  const tools = toolsNamed(name.toLowerCase());
+  const delegates = tools.includes("delegate") || tools.includes("subagent");
+  return [...tools, ...(tools.includes("bash") ? GROUPS.shell : []), ...(delegates ? DELEGATING : [])];
+}
+
+/** `respell` turns a rule in another program's spelling into ours, before its scope is checked. */
+export function parseTools(
+  value: unknown,
+  origin: Origin,
+  warnings: Problem[],
+  respell = (rule: ToolRule): ToolRule[] => [rule],
+): ToolRule[] {
   const items = itemsOf(value);
   checkPatterns(items, origin);
   // `?x` is read as `!x` is, and then marked.
   return (items.length ? items : ["none"]).flatMap((item) =>
-    parseSelectors([item.replace(/^\?/, "!")], origin).flatMap((selector) =>
-      toRules(item.startsWith("?") ? { ...selector, ask: true } : selector, origin, warnings),
-    ),
+    parseSelectors([item.replace(/^\?/, "!")], origin)
+      .flatMap((selector) => respell(item.startsWith("?") ? { ...selector, ask: true } : selector))
+      .flatMap((rule) => toRules(rule, origin, warnings)),
   );
 }
 
@@ -109,6 +145,12 @@ function toRules({ scope, ...rule }: ToolRule, origin: Origin, warnings: Problem
   const patterns = rule.patterns.flatMap((name) => expand(name, origin));
   if (!allow && /[\s;|&]/.test(text) && !isKnownTool(text.toLowerCase())) {
     throw new RoleError("INVALID_ROLE", `"${text}" is not one tool's name. Put commas between tools.`, origin);
+  }
+  const [, source, extensionTool] = EXTENSION_TOOL.exec(text.toLowerCase()) ?? [];
+  if (source && allow) rule.source = source;
+  // An extension can register a tool at any time, and a denial must hold for that one too.
+  else if (source && !extensionTool) {
+    throw new RoleError("INVALID_ROLE", `cannot hold back all of ${text}. Name its tools, or use a pattern.`, origin);
   }
   // The other shell would be a way round whatever holds `bash` back.
   const otherShell = !allow && patterns.includes("bash") ? selectorsFor(false, ["powershell"], rule.from) : [];
@@ -128,7 +170,7 @@ function toRules({ scope, ...rule }: ToolRule, origin: Origin, warnings: Problem
   }
   // Claude Code writes `git diff:*`.
   const command = scope.replace(/:\*$/, " *");
-  if (allow && /\S\*|\*./.test(command)) {
+  if (allow && !rule.wildcard && /\S\*|\*./.test(command)) {
     warnings.push(
       warning("NO_MATCH", `in ${written}, only a last \`*\` after a space stands for other words.`, origin),
     );
@@ -136,4 +178,23 @@ function toRules({ scope, ...rule }: ToolRule, origin: Origin, warnings: Problem
   return [...otherShell, { ...rule, patterns: scoped, scope: command }];
 }
 
-const normalPath = (scope: string): string => scope.replace(/^\.\//, "").replace(/\/$/, "/**");
+/** For a scope that names a file: as `@sandbox` it would stand for every call. */
+export const notTheSandbox = (scope: string): string => (scope === SANDBOX ? `./${scope}` : scope);
+
+const normalPath = (scope: string): string => notTheSandbox(scope.replace(/^\.\//, "").replace(/\/$/, "/**"));
+
+/** `list`, with each `ext:NAME` standing for the tools that the extension has now, and `ext:NAME/tool` for no other's. */
+export function withExtensionTools(
+  list: ToolRule[],
+  tools: readonly { name: string; sources?: string[] }[],
+): ToolRule[] {
+  return list.map((rule) => {
+    const { source, text } = rule;
+    if (!source) return rule;
+    const candidates = text.includes("/") ? tools.filter(({ name }) => applies(rule, name.toLowerCase())) : tools;
+    // A tool that is not there yet is known only by its name. An extension for MCP registers its tools late.
+    if (!candidates.length && !rule.patterns.some(isPattern)) return rule;
+    const names = candidates.filter(({ sources }) => sources?.includes(source)).map(({ name }) => name.toLowerCase());
+    return { ...rule, patterns: names.length ? names : [`ext:${source}`] };
+  });
+}
