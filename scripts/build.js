@@ -1,116 +1,61 @@
-// Bundles src/ and its libraries. The bundle imports nothing of Pi's: its `load` is given those modules by the shim.
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+// Bundles src/ and its libraries into one function, which the shim calls with a `require` that gives Pi's modules.
+// What the source imports with `import()` is in the same file, and is still evaluated only on first use.
+import { createHash } from "node:crypto";
+import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
-const WEEK = 7 * 24 * 60 * 60 * 1000;
+const HOUR = 60 * 60 * 1000;
 
-/** What the shim hands over. */
-const PI_MODULES = [
-  "@mariozechner/pi-coding-agent",
-  "@mariozechner/pi-tui",
-  "@sinclair/typebox",
-  "@sinclair/typebox/value",
-];
-
-/**
- * Stands in for one of Pi's modules. As CommonJS, it makes a name that an older Pi lacks undefined. The names are
- * inherited because esbuild copies a module's own properties for each file that imports it.
- */
-const standIn = (name) => `module.exports = Object.create(require("pi-roles:given")["${name}"]);`;
-
-/** Modules that exist only in the bundle. */
-const VIRTUAL = {
-  "pi-roles:entry": `
-    import given from "pi-roles:given";
-    export function load(modules) {
-      Object.assign(given, modules);
-      return import("./src/index.ts");
-    }`,
-  "pi-roles:given": "module.exports = {};",
-  ...Object.fromEntries(PI_MODULES.map((name) => [name, standIn(name)])),
-};
-
-/**
- * What the CommonJS libraries expect to find in scope. `require` gives only Node's own modules: js-yaml would load a
- * JavaScript parser from node_modules at every start, for a tag that we never accept.
- */
-const COMMON_JS = `
-import { createRequire as __createRequire, isBuiltin as __isBuiltin } from "node:module";
-import { fileURLToPath as __fileURLToPath } from "node:url";
-const __filename = __fileURLToPath(import.meta.url);
-function require(name) {
-  if (__isBuiltin(name)) return __createRequire(__filename)(name);
-  throw new Error(name + " is not in the bundle of pi-roles");
-}`;
-
-const virtualModules = {
-  name: "virtual-modules",
-  setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^[^.]/ }, ({ path }) => {
-      if (Object.hasOwn(VIRTUAL, path)) return { path, namespace: "virtual" };
-      // Bundled from node_modules, it would be a second Pi, and perhaps another version.
-      if (/^@(mariozechner|earendil-works|sinclair)\//.test(path))
-        return { errors: [{ text: `the shim does not hand over "${path}". Import only types from it.` }] };
-      return undefined;
-    });
-    onLoad({ filter: /./, namespace: "virtual" }, ({ path }) => ({ contents: VIRTUAL[path], resolveDir: ROOT }));
-  },
-};
-
-async function compile(outdir) {
+async function compile() {
   const esbuild = await import("esbuild");
   const { outputFiles } = await esbuild.build({
     absWorkingDir: ROOT,
-    entryPoints: { index: "pi-roles:entry" },
-    outdir,
+    entryPoints: ["src/index.ts"],
     write: false,
     bundle: true,
-    splitting: true,
-    format: "esm",
+    // In CommonJS, a name that an older Pi lacks is undefined, where an ES module would fail to link.
+    format: "cjs",
     platform: "node",
     target: "node20.6",
+    external: ["@mariozechner/*", "@earendil-works/*", "@sinclair/*"],
+    supported: { "dynamic-import": false },
+    define: { "import.meta.url": "__url" },
+    banner: { js: '(function (require, __filename, __url) {\n"use strict";\nconst module = {};' },
+    footer: { js: "return module.exports;\n})" },
     // Less to read at each start. Names and short lines stay, for stack traces.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
-    banner: { js: COMMON_JS },
-    plugins: [virtualModules],
+    // Of `import.meta`, only `url` exists here.
+    logOverride: { "empty-import-meta": "error" },
     logLevel: "silent",
   });
-  return outputFiles;
+  const [{ text }] = outputFiles;
+  // The shim names the cached bytecode after this first line.
+  return `// ${createHash("sha256").update(text).digest("hex")}\n${text}`;
 }
 
-/** The folder appears whole or not at all, since several Pis may start at once. */
-function publish(folder, files) {
-  const draft = `${folder}.${process.pid}`;
-  mkdirSync(draft, { recursive: true });
-  for (const { path, contents } of files) writeFileSync(join(draft, basename(path)), contents);
-  try {
-    renameSync(draft, folder);
-  } catch (error) {
-    rmSync(draft, { recursive: true });
-    if (!existsSync(join(folder, "index.js"))) throw error;
+/** Recent ones stay, since another Pi may be about to read one. */
+function removeOldBundles(dist) {
+  for (const name of readdirSync(dist)) {
+    const isOld = statSync(join(dist, name), { throwIfNoEntry: false })?.mtimeMs < Date.now() - HOUR;
+    if (isOld && name !== "packed") rmSync(join(dist, name), { recursive: true, force: true });
   }
 }
 
-/** A Pi that is still running may yet load a chunk, so a bundle stays for a week after the next one was built. */
-function removeOldBundles(dist) {
-  const old = readdirSync(dist)
-    .map((name) => ({ name, built: statSync(join(dist, name), { throwIfNoEntry: false })?.mtimeMs }))
-    .filter(({ built }) => built < Date.now() - WEEK)
-    .sort((a, b) => b.built - a.built);
-  for (const { name } of old.slice(1)) rmSync(join(dist, name), { recursive: true, force: true });
-}
-
-export async function build(folder) {
+export async function build(path) {
   try {
-    publish(folder, await compile(folder));
+    const text = await compile();
+    // It appears whole or not at all, since several Pis may start at once.
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(`${path}.${process.pid}`, text);
+    renameSync(`${path}.${process.pid}`, path);
   } catch (error) {
     const lacksLibrary = error.code === "ERR_MODULE_NOT_FOUND" || /Could not resolve "[^.]/.test(error.message);
     const advice = lacksLibrary ? `\nRun \`npm run prepare\` in ${ROOT} to install its libraries.` : "";
     throw new Error(`pi-roles cannot build itself: ${error.message}${advice}`);
   }
-  removeOldBundles(dirname(folder));
+  removeOldBundles(dirname(dirname(path)));
 }

@@ -13,13 +13,14 @@ const filesIn = (folder) =>
     entry.isDirectory() ? filesIn(`${folder}/${entry.name}`) : `${folder}/${entry.name}`,
   );
 
-/** Each state of the source has a folder of its own, so `/reload` gets new code and a running Pi keeps its chunks. */
+/** Each state of the source has a folder of its own. Like a folder of src/, it is two levels below the package. */
 export async function currentBundle() {
   const stamps = [...filesIn("src"), ...OTHER_INPUTS].map((path) => {
     const stats = statSync(ROOT + path, { throwIfNoEntry: false });
     return `${path} ${stats?.size} ${stats?.mtimeMs}`;
   });
-  const folder = `${ROOT}dist/${createHash("sha256").update(stamps.join("\n")).digest("hex").slice(0, 12)}`;
-  if (!existsSync(`${folder}/index.js`)) await (await import("./build.js")).build(folder);
-  return `${folder}/index.js`;
+  const stamp = createHash("sha256").update(stamps.join("\n")).digest("hex").slice(0, 12);
+  const path = `${ROOT}dist/${stamp}/index.js`;
+  if (!existsSync(path)) await (await import("./build.js")).build(path);
+  return path;
 }

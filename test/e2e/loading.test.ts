@@ -1,8 +1,8 @@
 // The shim and the bundle, in a checkout that changes. test/install has the ways of installing.
 import assert from "node:assert/strict";
-import { mkdirSync, readdirSync, rmSync, utimesSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync, utimesSync } from "node:fs";
 import { test } from "node:test";
-import { copyPackage, OUR_TOOLS, startPi } from "../support/pi.ts";
+import { copyPackage, currentOnly, OUR_TOOLS, startPi } from "../support/pi.ts";
 
 const roles = { reader: "tools: read" };
 
@@ -60,20 +60,53 @@ test("a running Pi can still load a lazy part after a newer bundle was built", a
   assert.deepEqual([await probed(await pi.open()), await probed(older)], ["newer", "older"]);
 });
 
-test("a build removes the bundles that were replaced over a week ago", async (t) => {
+test("what is imported with import() is evaluated only on first use", async (t) => {
   const { pi, checkout } = await withCheckout(t);
-  for (const days of [30, 20, 2]) {
-    const [folder, built] = [`${checkout}/dist/days-${days}`, new Date(Date.now() - days * 86_400_000)];
-    mkdirSync(folder, { recursive: true });
-    utimesSync(folder, built, built);
+  pi.write({
+    [`${checkout}/src/index.ts`]: probe(
+      '[globalThis.evaluated, (await import("./lazy.ts")).word, globalThis.evaluated]',
+    ),
+    [`${checkout}/src/lazy.ts`]: 'globalThis.evaluated = true; export const word = "word";',
+  });
+  assert.equal(await probed(await pi.open()), ",word,true");
+});
+
+test("a build removes old bundles, but not the packed one", async (t) => {
+  const { pi, checkout } = await withCheckout(t);
+  for (const name of ["old", "packed"]) {
+    mkdirSync(`${checkout}/dist/${name}`, { recursive: true });
+    utimesSync(`${checkout}/dist/${name}`, new Date(0), new Date(0));
   }
   await pi.ask();
   assert.deepEqual(
-    readdirSync(`${checkout}/dist`)
-      .filter((name) => name.startsWith("days"))
-      .sort(),
-    ["days-2", "days-20"],
+    ["old", "packed"].filter((name) => existsSync(`${checkout}/dist/${name}`)),
+    ["packed"],
   );
+});
+
+/** Runs Pi with a compile cache of its own, and gives the paths of our bytecode in it. */
+async function bytecodeAfterRun(pi) {
+  pi.env.NODE_COMPILE_CACHE = `${pi.top}/compiled`;
+  assert.equal((await pi.ask()).status, 0);
+  return readdirSync(`${pi.top}/compiled`, { recursive: true })
+    .filter((name) => name.includes("pi-roles-"))
+    .map((name) => `${pi.top}/compiled/${name}`);
+}
+
+test("cached bytecode never stands in for an edit of the same length", currentOnly, async (t) => {
+  const { pi, checkout } = await withCheckout(t);
+  pi.write({ [`${checkout}/src/index.ts`]: probe('"one"') });
+  assert.equal((await bytecodeAfterRun(pi)).length, 1);
+  pi.write({ [`${checkout}/src/index.ts`]: probe('"two"') });
+  assert.equal(await probed(await pi.open()), "two");
+});
+
+test("cached bytecode that was cut short is replaced", currentOnly, async (t) => {
+  const pi = await startPi(t);
+  const [path] = await bytecodeAfterRun(pi);
+  truncateSync(path, 1000);
+  await bytecodeAfterRun(pi);
+  assert.ok(statSync(path).size > 1000);
 });
 
 test("source that does not compile is named, and an older bundle does not run in its place", async (t) => {
