@@ -8,11 +8,11 @@ import { fileURLToPath } from "node:url";
 const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
 const HOUR = 60 * 60 * 1000;
 
-async function compile() {
+export async function compile(entry = "src/index.ts") {
   const esbuild = await import("esbuild");
   const { outputFiles } = await esbuild.build({
     absWorkingDir: ROOT,
-    entryPoints: ["src/index.ts"],
+    entryPoints: [entry],
     write: false,
     bundle: true,
     // In CommonJS, a name that an older Pi lacks is undefined, where an ES module would fail to link.

@@ -90,7 +90,7 @@ async function copyIndex(from: string, to: string): Promise<void> {
 
 /** Records of the form "field field…<tab>name". */
 async function entriesOf(location: Location, args: string[]) {
-  return (await gitList(location, args)).map((record) => {
+  return (await gitList(location, args, { config: NOT_SPARSE })).map((record) => {
     const tab = record.indexOf("\t");
     return { fields: record.slice(0, tab).split(" "), name: record.slice(tab + 1) };
   });

@@ -74,8 +74,13 @@ async function requireGit(folder: string): Promise<void> {
 }
 
 async function commitAsItIs(checkout: Checkout): Promise<string> {
-  const [tree, head] = await Promise.all([snapshot(checkout), objectOf(checkout, "HEAD")]);
-  if (head && tree === (await objectOf(checkout, `${head}^{tree}`))) return head;
+  const reading = objectOf(checkout, "HEAD");
+  const [tree, head, committed] = await Promise.all([
+    snapshot(checkout),
+    reading,
+    reading.then((commit) => commit && objectOf(checkout, `${commit}^{tree}`)),
+  ]);
+  if (head && tree === committed) return head;
   return commitTree(checkout, tree, head, "Uncommitted work, as a subagent found it");
 }
 
