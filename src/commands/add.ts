@@ -77,8 +77,10 @@ function plan(draft: RoleFile, catalog: Catalog, project: boolean): Plan {
   const files = filesOf(draft);
   const isFolder = Boolean(draft.folder) || files.size > 1;
   const old = existing?.folder ?? existing?.path;
-  const path =
-    old && Boolean(existing?.folder) === isFolder ? old : (isFolder ? folderFor : fileFor)(folder, draft.stem);
+  // The ending tells that the file is Copilot's, whose names for tools differ.
+  const ending = /(\.(agent|chatmode))?\.md$/i.exec(draft.path)?.[0].toLowerCase() ?? ".md";
+  const fresh = () => (isFolder ? folderFor(folder, draft.stem) : fileFor(folder, draft.stem).replace(/\.md$/, ending));
+  const path = old && Boolean(existing?.folder) === isFolder && (isFolder || old.endsWith(ending)) ? old : fresh();
   if (path !== old && existsSync(path))
     throw new UsageError(`${path} holds something else. Give the new role's file another name.`);
   return { draft, files, isFolder, path, existing };

@@ -58,7 +58,7 @@ export function parseCall(
   const plain = positionals.filter((word) => !files.includes(word));
 
   const slots = command.takes.split(" ").filter(Boolean);
-  const text = slots.at(-1)?.endsWith("…") ? [asTyped(plain.splice(slots.length - 1))] : [];
+  const text = slots.at(-1)?.includes("…") && !command.takesList ? [asTyped(plain.splice(slots.length - 1))] : [];
   const args = [...plain.map(({ value }) => value), ...text];
   const hasInput = files.length > 0 || input.stdin.trim() !== "";
   const isRequired = (slot: string) => !slot.startsWith("[") && !(hasInput && slot.endsWith("…"));

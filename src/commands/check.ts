@@ -14,6 +14,7 @@ import { count, defineCommand } from "./command.ts";
 export const check = defineCommand({
   name: "check",
   takes: "[PATH…]",
+  takesList: true,
   does: "Validate every role, or these files",
   options: { strict: { help: "Fail on warnings too" } },
   async run({ library, ctx, args, options }) {

@@ -61,8 +61,10 @@ export interface Call<Values = unknown> extends Uses {
 
 export interface Command<Values = unknown> {
   name: string;
-  /** `NAME` is required, `[NAME]` optional, and `…` takes any number of words. */
+  /** `NAME` is required, `[NAME]` optional, and `…` takes the rest of the line as one text. */
   takes: string;
+  /** Whether `…` takes each word as an argument of its own. */
+  takesList?: true;
   does: string;
   options?: Options;
   /** Whether piped text and `@file` may add to its text, or stand for it. */

@@ -1,20 +1,23 @@
 // Loads an extension again, with module variables of its own. Pi and Node both cache modules, and a child that shared
 // them would close its parent's servers at `session_shutdown`. The libraries that an extension uses stay shared.
 import { existsSync, readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { dirname, join, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { runInThisContext } from "node:vm";
 import type { ExtensionFactory } from "@mariozechner/pi-coding-agent";
 import { isBelow } from "../util/paths.ts";
 
-type Modules = Record<string, { exports: unknown } | undefined>;
-
 /** The `require` of a file that Pi has compiled. It resolves Pi's packages to the Pi that is running. */
 export interface Jiti {
-  evalModule(
-    source: string,
-    options: { filename: string; cache: Modules; async: boolean; forceTranspile: true },
-  ): unknown;
+  (id: string): unknown;
+  import(id: string): Promise<unknown>;
+  esmResolve(id: string, options: { try: true }): string | undefined;
+  transform(options: { source: string; filename: string; ts: boolean; async: boolean }): string;
+  evalModule(source: string, options: { filename: string; forceTranspile: true }): unknown;
 }
+
+/** What code that jiti has compiled expects around it. */
+const PARAMETERS = "exports, require, module, __filename, __dirname, jitiImport, jitiESMResolve";
 
 export function packageFolderOf(file: string): string {
   for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder)) {
@@ -23,35 +26,47 @@ export function packageFolderOf(file: string): string {
   return dirname(file);
 }
 
-/** `inspect` sees each of the extension's own files before it runs, and may throw. */
+function requireIn(jiti: Jiti, folder: string): Jiti {
+  const options = { filename: join(folder, "require.cjs"), forceTranspile: true } as const;
+  return (jiti.evalModule("exports.require = require;", options) as { require: Jiti }).require;
+}
+
+/**
+ * `inspect` sees each of the extension's own files before it runs, and may throw. Jiti only compiles those files:
+ * if it linked them too, an export would keep the value that it had when it was first read.
+ */
 export async function loadAfresh(
   jiti: Jiti,
   entry: string,
   inspect: (path: string) => void,
 ): Promise<ExtensionFactory> {
   const home = packageFolderOf(entry);
-  const isOwn = (path: string) => isBelow(home, path) && !path.slice(home.length).includes(`${sep}node_modules${sep}`);
-  const run = (filename: string, async: boolean) =>
-    jiti.evalModule(readFileSync(filename, "utf8"), { filename, cache, async, forceTranspile: true });
+  const isOwn = (path: string) =>
+    /\.[cm]?[jt]s$/.test(path) && isBelow(home, path) && !path.slice(home.length).includes(`${sep}node_modules${sep}`);
+  const loaded = new Map<string, { exports: unknown }>();
 
-  // The loader compiles TypeScript anew by itself, but leaves JavaScript to Node. It asks its cache first.
-  const cache: Modules = new Proxy({} as Modules, {
-    get(loaded, path: string) {
-      if (loaded[path]) return loaded[path];
-      if (isOwn(path)) inspect(path);
-      if (!/\.[cm]?js$/.test(path)) return undefined;
-      try {
-        const exports = isOwn(path) ? run(path, false) : createRequire(path)(path);
-        return loaded[path] ?? { exports };
-      } catch {
-        // A top-level `await`, for one. The loader's own way copes, or reports the error.
-        delete loaded[path];
-        return undefined;
-      }
-    },
-  });
-  inspect(entry);
-  const module = (await run(entry, true)) as { default?: unknown };
+  function load(filename: string, async: boolean): unknown {
+    if (loaded.has(filename)) return loaded.get(filename)?.exports;
+    inspect(filename);
+    const module = { exports: {} };
+    loaded.set(filename, module);
+    const shared = requireIn(jiti, dirname(filename));
+    const link = (id: string, isImport: boolean): unknown => {
+      const url = shared.esmResolve(id, { try: true });
+      if (url?.startsWith("file:") && isOwn(fileURLToPath(url))) return load(fileURLToPath(url), isImport);
+      return isImport ? shared.import(id) : shared(id);
+    };
+    const require = Object.assign((id: string) => link(id, false), shared);
+    const importing = async (id: string) => link(id, true);
+    const source = readFileSync(filename, "utf8");
+    const code = jiti.transform({ source, filename, ts: filename.endsWith("ts"), async });
+    const body = runInThisContext(`(${async ? "async " : ""}function (${PARAMETERS}) {${code}\n})`, { filename });
+    const { exports } = module;
+    const ran = body.call(exports, exports, require, module, filename, dirname(filename), importing, shared.esmResolve);
+    return async ? ran.then(() => module.exports) : module.exports;
+  }
+
+  const module = (await load(entry, true)) as { default?: unknown };
   const factory = module.default ?? module;
   if (typeof factory !== "function") throw new Error(`${entry} no longer exports an extension`);
   return factory as ExtensionFactory;

@@ -94,6 +94,11 @@ export class Inventory {
       }));
   }
 
+  /** Whether an MCP server may yet bring tools. */
+  isConnecting(): boolean {
+    return this.host.pendingTools(this.#pi).length > 0;
+  }
+
   /** Waits, for a while, for MCP servers that are still connecting. */
   async toolsSettled(): Promise<void> {
     const pending = this.host.pendingTools(this.#pi);

@@ -118,7 +118,8 @@ export class MainRole {
   /** Which of the names in them match nothing. */
   nameWarnings(): Problem[] {
     const { inventory, tools } = this.#library;
-    const expected = (name: string) => inventory.flagsAllow(name) && !name.startsWith("mcp__");
+    const isConnecting = inventory.isConnecting() || !tools().some(({ name }) => name.startsWith("mcp__"));
+    const expected = (name: string) => inventory.flagsAllow(name) && !(isConnecting && name.startsWith("mcp__"));
     const { active } = this.role;
     return active ? unmatched(active, { skills: inventory.skills(), tools: tools() }, expected) : [];
   }

@@ -9,6 +9,8 @@ import { join } from "node:path";
 import { type Checkout, findCheckout, git, gitList, type Location, rawBytes, rawPath, readable } from "./git.ts";
 
 const SUBMODULE = "160000";
+/** How `ls-files --stage -v` begins the record of a file with no flags. */
+const ORDINARY_FILE = "H 100";
 const UNTRACKED = ["ls-files", "--others", "--exclude-standard"];
 /** Lets git work on a file that is there although the sparse patterns leave it out. */
 export const NOT_SPARSE = { "core.sparseCheckout": "false" };
@@ -55,13 +57,14 @@ async function stageAll(copy: Checkout & { index: string }, known?: string): Pro
   const assumed: string[] = [];
   const skipped: string[] = [];
   const submodules: string[] = [];
-  for (const { fields, name } of tracked) {
-    const [tag = "", mode] = fields;
+  for (const { facts, name } of tracked) {
+    if (facts.startsWith(ORDINARY_FILE)) continue;
+    const [tag = "", mode] = facts.split(" ");
     if (/[a-z]/.test(tag)) assumed.push(name);
     // A file that a sparse checkout leaves out has not been deleted.
     if (/s/i.test(tag) && (await statOf(rawPath(copy.folder, name)))) skipped.push(name);
     if (mode !== SUBMODULE || !(await readdir(rawPath(copy.folder, name)).catch(() => [])).length) continue;
-    const link = held.find((entry) => entry.name === name && entry.fields[0] === SUBMODULE)?.fields[2];
+    const link = held.find((entry) => entry.name === name && entry.facts.startsWith(SUBMODULE))?.facts.split(" ")[2];
     if (!link || !(await isUntouched(join(copy.folder, readable(name)), link))) submodules.push(name);
   }
   await update(["--no-assume-unchanged"], assumed);
@@ -71,7 +74,7 @@ async function stageAll(copy: Checkout & { index: string }, known?: string): Pro
 
   const untracked = await gitList(copy, UNTRACKED, { config: NOT_SPARSE });
   const added = new Set(await expand(copy, [...untracked, ...submodules.map((name) => `${name}/`)]));
-  const indexed = new Set(tracked.map(({ name }) => name));
+  const indexed = new Set(known ? tracked.map(({ name }) => name) : []);
   for (const { name } of held) {
     if (!indexed.has(name) && !added.has(name) && (await isFile(copy.folder, name))) added.add(name);
   }
@@ -88,11 +91,11 @@ async function copyIndex(from: string, to: string): Promise<void> {
   await utimes(to, seconds, seconds);
 }
 
-/** Records of the form "field field…<tab>name". */
+/** Records of the form "fact fact…<tab>name". */
 async function entriesOf(location: Location, args: string[]) {
   return (await gitList(location, args, { config: NOT_SPARSE })).map((record) => {
     const tab = record.indexOf("\t");
-    return { fields: record.slice(0, tab).split(" "), name: record.slice(tab + 1) };
+    return { facts: record.slice(0, tab), name: record.slice(tab + 1) };
   });
 }
 

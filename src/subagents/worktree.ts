@@ -74,12 +74,9 @@ async function requireGit(folder: string): Promise<void> {
 }
 
 async function commitAsItIs(checkout: Checkout): Promise<string> {
-  const reading = objectOf(checkout, "HEAD");
-  const [tree, head, committed] = await Promise.all([
-    snapshot(checkout),
-    reading,
-    reading.then((commit) => commit && objectOf(checkout, `${commit}^{tree}`)),
-  ]);
+  const describeHead = ["rev-list", "-1", "--ignore-missing", "--no-commit-header", "--format=%H %T", "HEAD", "--"];
+  const [tree, described] = await Promise.all([snapshot(checkout), git(checkout, describeHead)]);
+  const [head, committed] = described.split(" ");
   if (head && tree === committed) return head;
   return commitTree(checkout, tree, head, "Uncommitted work, as a subagent found it");
 }
@@ -98,9 +95,7 @@ export async function createWorktree(worktree: Worktree): Promise<void> {
       await mkdir(aside, { recursive: true, mode: 0o700 });
       await git({ folder: worktree.origin }, add);
     });
-    await git({ folder: aside, gitDir }, ["read-tree", "--reset", "-u", start], {
-      config: { "checkout.workers": "0" },
-    });
+    await git({ folder: aside, gitDir }, ["read-tree", "--reset", "-u", start]);
     // The parent may be in a folder that is empty or ignored.
     await mkdir(join(aside, relative(folder, cwd)), { recursive: true });
     // `git worktree move` does these two in the other order, and not in single steps.

@@ -129,18 +129,15 @@ test("`extensions` can leave another extension out of the child", async (t) => {
   assert.ok(wrote(pi));
 });
 
-test("an installed guard holds in the child while the settings are locked, and broken ones start no child", async (t) => {
+test("an installed guard holds in the child while the settings are locked or half written", async (t) => {
   const guard = `pi.on("tool_call", ({ toolName }) => toolName === "write" ? { block: true, reason: "Guarded." } : undefined);`;
   const pi = await startPi(t, { extensions: { guard } });
   const ui = await pi.open();
   const path = `${pi.agentDir}/settings.json`;
   mkdirSync(`${path}.lock`);
   pi.write({ [path]: pi.read(path).slice(0, 20) });
-  assert.match((await ui.ask("one", delegate("worker"))).results[0], /settings\.json.*cannot be read/);
-  assert.equal(pi.requests.length, 2);
-  pi.setSettings({});
-  await ui.ask("two", delegate("worker"), write);
-  assert.deepEqual([pi.requests[4].results, wrote(pi)], [["Guarded."], false]);
+  await ui.ask("one", delegate("worker"), write);
+  assert.deepEqual([pi.requests[2].results, wrote(pi)], [["Guarded."], false]);
 });
 
 test("an untrusted project's extensions do not run in the child", currentOnly, async (t) => {

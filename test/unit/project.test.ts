@@ -4,35 +4,13 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { ROOT } from "../../scripts/hosts.js";
 import { SCHEMA, SCHEMA_PATH } from "../../scripts/schema.js";
-<<<<<<< HEAD
 import { FIELD_NAMES } from "../../src/role/fields.ts";
-=======
-import { Frontmatter } from "../../src/role/schema.ts";
->>>>>>> 3136591 (Let unit tests import source that imports Pi)
 import { workspace } from "../support/catalog.ts";
-import { importSource } from "../support/source.ts";
 
-<<<<<<< HEAD
 const LAYERS =
   "util role catalog policy prepare search host ui session subagents tools bridges routing commands shared.ts index.ts".split(
     " ",
   );
-=======
-const { COMMANDS } = await importSource("src/commands/table.ts");
-const LAYERS = [
-  "util",
-  "role",
-  "catalog",
-  "prepare",
-  "search",
-  "host",
-  "agent",
-  "dispatch",
-  "routing",
-  "commands",
-  "index.ts",
-];
->>>>>>> 3136591 (Let unit tests import source that imports Pi)
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const sources = readdirSync(`${ROOT}/src`, { recursive: true }).filter((name) => name.endsWith(".ts"));
 const pages = [

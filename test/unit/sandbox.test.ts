@@ -22,7 +22,7 @@ const skip =
 
 /** A project, and a way to run lines in it as Pi's bash tool does. */
 function setUp(t, { uid, writable = [], readOnly = [], files, shell = "/bin/bash" } = {}) {
-  const sandbox = new Sandbox(shell);
+  const sandbox = new Sandbox(() => shell);
   t.after(() => sandbox.dispose());
   const outer = scratch(t);
   const root = join(outer, "it's a project");

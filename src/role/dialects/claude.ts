@@ -69,7 +69,7 @@ export const claude: Dialect = {
     effort: thinkingLevel,
     omitClaudeMd: (value, out) => value === true && out.suggest("contextFiles", "none"),
   },
-  ignored: ["maxTurns", "memory", "background", "isolation", "initialPrompt", "experimental", "agent", "context"],
+  ignored: ["memory", "initialPrompt", "experimental", "agent", "context"],
 };
 
 /** A grant in Claude Code's spelling, such as `Bash(npm run test*)` or `Edit(/src/**)`, with its meaning there. */

@@ -61,5 +61,5 @@ export const copilot: Dialect = {
     "reasoning-effort": thinkingLevel,
     "include-custom-instructions": (value, out) => value === false && out.suggest("contextFiles", "global"),
   },
-  ignored: ["target", "infer", "metadata", "handoffs", "argument-hint", "user-invocable", "disable-model-invocation"],
+  ignored: ["target", "infer", "metadata", "argument-hint", "user-invocable", "disable-model-invocation"],
 };

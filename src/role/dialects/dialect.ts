@@ -86,3 +86,10 @@ export const thinkingOf = (value: unknown): string | undefined =>
   value === "none" ? "off" : THINKING_LEVELS.find((level) => level === value);
 
 export const switchedOff = (out: Output): never => out.refuse("switches this role off. Remove that line to use it");
+
+/** A number in quotes is a number. */
+export const asNumber = (value: unknown): unknown =>
+  typeof value === "string" && /^[\d.]+$/.test(value) ? Number(value) : value;
+
+/** To other tools, 0 is no limit. */
+export const turnLimit: Row = (value, out) => asNumber(value) !== 0 && out.set("maxTurns", asNumber(value));

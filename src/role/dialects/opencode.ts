@@ -14,6 +14,7 @@ import {
   switchedOff,
   thinkingLevel,
   thinkingOf,
+  turnLimit,
 } from "./dialect.ts";
 import { outsideRules, type Permission, toolRules, toolsSwitchedOn } from "./opencode-rules.ts";
 
@@ -121,6 +122,6 @@ const disabled: Row = (value, out) => value !== null && out.flag(value) && switc
 
 export const opencode: Dialect = {
   restrictions: { permission, permissions: permission },
-  keys: { disable: disabled, disabled, variant: thinkingLevel },
-  ignored: ["mode", "hidden", "steps", "maxSteps", "temperature", "top_p", "prompt", "system", "options", "request"],
+  keys: { disable: disabled, disabled, variant: thinkingLevel, steps: turnLimit, maxSteps: turnLimit },
+  ignored: ["mode", "hidden", "temperature", "top_p", "prompt", "system", "options", "request"],
 };

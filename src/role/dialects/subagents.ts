@@ -23,6 +23,8 @@ export const piSubagents: Dialect = {
     inheritGlobalContext(value, out) {
       if (value === false && out.header.inheritprojectcontext !== false) out.suggest("contextFiles", "project, cwd");
     },
+    async: (value, out) => typeof value === "boolean" && out.suggest("background", value),
+    timeoutMs: (value, out) => value && out.set("timeout", Number(value) / 1000),
     launcher: (value, out) => value && runsElsewhere(out),
     machine: (value, out) => value && runsElsewhere(out),
     runner: (value, out) => value && mapOf(value).type !== "pi" && runsElsewhere(out),
@@ -30,7 +32,7 @@ export const piSubagents: Dialect = {
     // The depth counts from the main agent, so at 1 a subagent starts none of its own.
     maxSubagentDepth: (value, out) => value !== null && Number(value) <= 1 && out.remove(DELEGATING, "delegate"),
   },
-  ignored: ["package", "alias", "aliases", "async", "fast", "timeoutMs", "toolTimeoutMs", "toolBudget", "skillPath"],
+  ignored: ["package", "alias", "aliases", "fast", "toolTimeoutMs", "toolBudget", "skillPath"],
 };
 
 export const tintinweb: Dialect = {
@@ -43,11 +45,12 @@ export const tintinweb: Dialect = {
       out.exclude("skills", ["*"]);
       keepOnly(BUILT_INS, out);
     },
+    run_in_background: (value, out) => typeof value === "boolean" && out.suggest("background", value),
     prompt_mode: (value, out) => out.set("systemPromptMode", value),
     allowed_subagents: allowedAgents("*", "all", "true"),
     enabled: (value, out) => value !== null && !out.flag(value) && switchedOff(out),
   },
-  ignored: ["display_name", "max_turns", "run_in_background", "inherit_context", "persist_session", "session_dir"],
+  ignored: ["display_name", "inherit_context", "persist_session", "session_dir"],
 };
 
 /** In a list that picks extensions' tools with `ext:`, `*` stands only for the built-in ones. */

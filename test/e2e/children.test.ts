@@ -1,0 +1,91 @@
+// A child has its parent's guards and none of its state, in Pi and in an app that embeds Pi.
+import assert from "node:assert/strict";
+import { existsSync, renameSync } from "node:fs";
+import { test } from "node:test";
+import { HOSTS, ROOT } from "../../scripts/hosts.js";
+import { call, HOST, startPi, working, writeFiles } from "../support/pi.ts";
+
+const delegate = (role = "worker") => call("delegate", { role, task: "the task" });
+const touch = call("bash", { command: "touch bash.ran" });
+
+const factory = (state) => `(pi) => {
+  pi.on("session_start", () => { ${state}.server = "up"; ${state}.starts++; });
+  pi.on("session_shutdown", () => { ${state}.server = "gone"; });
+  pi.registerTool({ name: "status", label: "status", description: "Status", parameters: { type: "object", properties: {} },
+    async execute() { return { content: [{ type: "text", text: ${state}.server + " " + ${state}.starts }], details: {} }; } });
+}`;
+const EXTENSIONS = {
+  "a TypeScript file": { "index.ts": `let state = { starts: 0 }; export default ${factory("state")};` },
+  "an ES module": { "index.mjs": `let state = { starts: 0 }; export default ${factory("state")};` },
+  "a CommonJS file": {
+    "index.cjs": `const state = require("./state.cjs"); module.exports = ${factory("state")};`,
+    "state.cjs": "module.exports = { starts: 0 };",
+  },
+  "a package whose exports change": {
+    "index.js": `#!/usr/bin/env node
+      import { basename } from "node:path";
+      import * as counter from "./lib/counter.js";
+      await basename(import.meta.url);
+      const state = { get starts() { return counter.starts; }, set starts(to) { counter.set(to); } };
+      export default ${factory("state")};`,
+    "lib/counter.js": "export let starts = 0; export const set = (to) => { starts = to; };",
+    "package.json": { type: "module" },
+  },
+  "a package with a module of state": {
+    "index.js": `import { state } from "./state.js"; export default ${factory("state")};`,
+    "state.js": "export const state = { starts: 0 };",
+    "package.json": { type: "module" },
+  },
+};
+for (const [kind, files] of Object.entries(EXTENSIONS)) {
+  test(`an extension that is ${kind} keeps its state through two children, which each have their own`, async (t) => {
+    const pi = await startPi(t, { roles: { open: "" } });
+    writeFiles(`${pi.top}/server`, files);
+    const child = [delegate("open"), call("status"), ({ results }) => results[0]];
+    const args = ["-e", `${pi.top}/server/${Object.keys(files)[0]}`];
+    const { results } = await pi.ask(null, { args, replies: [...child, ...child, call("status")] });
+    assert.deepEqual(results, ["up 1", "up 1", "up 1"]);
+  });
+}
+
+/** Runs the app with its Pi folder somewhere that only its `agentDir` option leads to. */
+async function runApp(pi, setup, { args = [], replies } = {}) {
+  renameSync(pi.agentDir, `${pi.top}/app-agent`);
+  const env = {
+    PI_SDK: HOSTS[HOST].cli.replace(/dist\/.*?cli\.js$/, "dist/index.js"),
+    APP_AGENT_DIR: `${pi.top}/app-agent`,
+    SETUP: setup,
+    // As if it were started from Pi's shell.
+    PI_CODING_AGENT: "true",
+  };
+  return pi.run(args, { program: `${ROOT}/test/support/app.js`, env, replies });
+}
+
+const GUARD = `pi.on("tool_call", ({ toolName }) => toolName === "bash" ? { block: true, reason: "The app's." } : undefined)`;
+const OWN_BASH = `{ name: "bash", label: "bash", description: "Safe", parameters: { type: "object", properties: {} },
+  async execute() { return { content: [{ type: "text", text: "The app's." }], details: {} }; } }`;
+const GUARDS = {
+  extensionFactories: () => `{ loader: { extensionFactories: [(pi) => { ${GUARD} }] } }`,
+  additionalExtensionPaths: (pi) => `{ loader: { additionalExtensionPaths: ["${pi.extension("guard", GUARD)}"] } }`,
+  customTools: () => `{ session: { customTools: [${OWN_BASH}] } }`,
+};
+for (const [option, setup] of Object.entries(GUARDS)) {
+  test(`an app's hold on bash through ${option} holds in a child`, async (t) => {
+    const pi = await startPi(t);
+    const { requests, stderr } = await runApp(pi, setup(pi), { replies: [delegate(), touch] });
+    assert.deepEqual([requests[2]?.results, existsSync(`${pi.cwd}/bash.ran`)], [["The app's."], false], stderr);
+  });
+}
+
+for (const binds of [true, false]) {
+  test(`an app that ${binds ? "calls" : "never calls"} bindExtensions gets defaultRole from its agentDir, whatever its arguments`, async (t) => {
+    const pi = await startPi(t, { roles: { mine: "tools: read, grep" }, settings: { defaultRole: "mine" } });
+    const request = await runApp(pi, `{ binds: ${binds} }`, { args: ["-t", "30"] });
+    assert.deepEqual([request.roles, working(request)], [["mine"], ["grep", "read"]]);
+  });
+}
+
+test("a role does not switch on the built-in tools that an app left off", async (t) => {
+  const pi = await startPi(t, { settings: { defaultRole: "worker" } });
+  assert.deepEqual(working(await runApp(pi, '{ session: { noTools: "builtin" } }')), []);
+});
