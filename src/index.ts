@@ -11,7 +11,7 @@ import { signForeignCalls } from "./host/gemini.ts";
 import type { Host } from "./host/host.ts";
 import { isForeignChild, SpawnMark } from "./host/nesting.ts";
 import { tell } from "./host/output.ts";
-import { hookNextToTool, sessionOf } from "./host/pi-session.ts";
+import { goLastBeforeRun, hookNextToTool, sessionOf } from "./host/pi-session.ts";
 import { runningHost, wantsRole } from "./host/version.ts";
 import { Routing } from "./routing/conversation.ts";
 import { describeMessage, MESSAGE, type Shown } from "./routing/message.ts";
@@ -266,6 +266,7 @@ function everyConversation(pi: ExtensionAPI, shared: Shared, conversation: Conve
     mailbox,
     begin() {
       hookNextToTool(session(), guard);
+      goLastBeforeRun(session(), "list_roles");
       prompt.openBranch(session().sessionManager.getBranch());
     },
     registerTools() {

@@ -5,7 +5,6 @@ import {
   type ExtensionAPI,
   hasTrustRequiringProjectResources,
   parseArgs,
-  type Skill,
 } from "@mariozechner/pi-coding-agent";
 import { pathsFor } from "../policy/paths.ts";
 import type { Host } from "./host.ts";
@@ -62,16 +61,18 @@ function createPrompt(source: PromptSource, pi: ExtensionAPI): RolePrompt {
       const view = source.view();
       run = { view, options };
       const forced = options.forceSystemPrompt;
-      const offered = { skills: forced === undefined ? options.skills : skillsInPrompt(forced, options.skills) };
-      source.offerSkills(() => (view ? offered : options).skills);
+      const offered = forced === undefined ? options.skills : skillsInPrompt(forced, options.skills);
+      source.offerSkills(() => offered);
       if (!view) return undefined;
       if (view.instructions) options.sections.roles = view.instructions;
-      keepLastWordOnSkills(options, offered, view);
+      options.sections.skills = skillSection(view, offered);
+      // Pi writes its own list where ours is empty.
+      if (!options.sections.skills) options.skills = [];
       keepLastWordOnTools(options, source);
       return forced === undefined ? undefined : { systemPrompt: rewrite(forced, null, sections()) };
     },
     beforeRequest(payload) {
-      // A forced prompt is final only once every extension has run, and only the payload can change it mid-run.
+      // Only the payload can change a forced prompt mid-run.
       const forced = run.options?.forceSystemPrompt;
       if (forced && (source.view() || hasSwitched()))
         replaceSystemText(payload, forced, (text) => rewrite(text, roleBlock(run.view), sections()));
@@ -83,28 +84,7 @@ function createPrompt(source: PromptSource, pi: ExtensionAPI): RolePrompt {
   };
 }
 
-/** Later handlers add and remove skills, so the section is written when Pi reads it, from the skills as they are then. */
-function keepLastWordOnSkills(options: BuildSystemPromptOptions, offered: { skills: Skill[] }, view: RoleView): void {
-  let written = { from: [] as Skill[], text: "" };
-  const text = () => {
-    const { skills } = offered;
-    if (skills.length !== written.from.length || skills.some((skill, index) => skill !== written.from[index]))
-      written = { from: [...skills], text: skillSection(view, skills) };
-    return written.text;
-  };
-  // A later extension's own list would show what the role hides, so it is not taken.
-  Object.defineProperty(options.sections, "skills", { enumerable: true, configurable: true, get: text, set() {} });
-  Object.defineProperty(options, "skills", {
-    enumerable: true,
-    // Pi writes its own list where ours is empty.
-    get: () => (text() ? offered.skills : []),
-    set(skills: Skill[]) {
-      offered.skills = skills;
-    },
-  });
-}
-
-/** Later handlers switch tools on (MCP's does, before every prompt). Pi assigns the final list after the last. */
+/** Other handlers switch tools on (MCP's does, before every prompt). Pi assigns the final list after the last. */
 function keepLastWordOnTools(options: BuildSystemPromptOptions, source: PromptSource): void {
   let selected = options.selectedTools;
   Object.defineProperty(options, "selectedTools", {

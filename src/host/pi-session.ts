@@ -2,6 +2,7 @@
 // replaced and which folder is Pi's, and a child that guessed at those could lose a guard.
 import {
   AgentSession,
+  type Extension,
   type ExtensionAPI,
   type ToolCallEvent,
   type ToolCallEventResult,
@@ -43,5 +44,19 @@ export function hookNextToTool({ extensionRunner: runner }: AgentSession, hooks:
   runner.emitToolResult = async (event) => {
     const isEdited = hooks.firstOnResult(event);
     return (await emitToolResult.call(runner, event)) ?? (isEdited ? event : undefined);
+  };
+}
+
+/**
+ * Runs the `before_agent_start` handlers of the extension that has `tool` after all others. They add and remove
+ * skills in Pi's own list, so it must still be there for them, and final for us.
+ */
+export function goLastBeforeRun({ extensionRunner: runner }: AgentSession, tool: string): void {
+  const { emitBeforeAgentStart } = Object.getPrototypeOf(runner) as typeof runner;
+  const isOurs = ({ tools }: Extension) => tools.has(tool);
+  runner.emitBeforeAgentStart = (...args) => {
+    const all: Extension[] = Reflect.get(runner, "extensions");
+    const value = [...all.filter((each) => !isOurs(each)), ...all.filter(isOurs)];
+    return emitBeforeAgentStart.apply(Object.create(runner, { extensions: { value } }), args);
   };
 }

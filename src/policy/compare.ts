@@ -1,8 +1,9 @@
 // What one policy allows beyond another. Switches, resumes, replays and ceilings all ask this.
-import type { ToolRule } from "../role/rules.ts";
+import { SANDBOX, type ToolRule } from "../role/rules.ts";
 import { GROUPS } from "../role/tools.ts";
 import { combine, overlay, type Regions, regionsOf, regionsUnder, workingTools, writeRegion } from "./access.ts";
-import { isStricter, type Policy, permits, withCaps } from "./policy.ts";
+import { holdsReadBack } from "./decide-line.ts";
+import { isStricter, type Policy, permits, readExceptions, withCaps } from "./policy.ts";
 import { mayWriteProtected, protects } from "./protected.ts";
 
 /**
@@ -15,8 +16,21 @@ export function compare(before: Policy, after: Policy, { lateTools = false } = {
   const gains = [...names, ...(lateTools ? latePatterns(before, after) : [])].flatMap((name) => [
     ...excessOver(regionsUnder(before.lists, name, tools), regionsUnder(after.lists, name, tools), name),
     ...(GROUPS.write.includes(name) ? protectedExcess(before, after, name) : []),
+    ...(name === "grep" ? excessOver(grepsReach(before), grepsReach(after), name) : []),
+    ...(name === "bash" && stopsAsking(before, after) ? [`bash(${SANDBOX})`] : []),
   ]);
   return [...new Set(gains)];
+}
+
+const grepsReach = ({ lists }: Policy): Regions =>
+  combine(lists.map((list) => regionsOf(readExceptions(list), "read")));
+
+/** A line in the sandbox is asked about while `read` is held back. */
+function stopsAsking(before: Policy, after: Policy): boolean {
+  const isAsked = ({ lists }: Policy) => lists.some(holdsReadBack);
+  const usesSandbox = ({ lists, tools }: Policy) =>
+    regionsUnder(lists, "bash", tools()).some(({ verdict }) => verdict === "sandbox");
+  return isAsked(before) && !isAsked(after) && usesSandbox(before) && usesSandbox(after);
 }
 
 function excessOver(before: Regions, after: Regions, tool: string): string[] {

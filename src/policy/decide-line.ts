@@ -7,6 +7,7 @@ import { regionsOf } from "./access.ts";
 import { type Decision, exactRule } from "./decision.ts";
 import { absolute } from "./paths.ts";
 import {
+  concerns,
   isScoped,
   isStricter,
   type Policy,
@@ -144,8 +145,10 @@ function withoutChangesOfFolder(rulings: CommandRuling[], { cwd, root }: Surroun
 }
 
 /** Whether `list` scopes `read`, asks about it, or takes it away by name. */
-function holdsReadBack(list: ToolRules): boolean {
+export function holdsReadBack(list: ToolRules): boolean {
   const [all, exception] = regionsOf(list, "read");
-  const isMentioned = withCaps(list).some(({ patterns }) => patterns.includes("read"));
+  const isMentioned = withCaps(list).some((rule) =>
+    rule.ask ? concerns(rule, "read") : rule.patterns.includes("read"),
+  );
   return Boolean(exception) || all?.verdict === "ask" || (all?.verdict === "deny" && isMentioned);
 }

@@ -14,6 +14,7 @@ import {
   type Policy,
   permits,
   type Ruling,
+  readExceptions,
   ruleOn,
   strictest,
   type ToolRules,
@@ -53,7 +54,6 @@ function decidePath(policy: Policy, tool: string, path: string, whole: Ruling): 
   const { lists, surroundings } = policy;
   const scoped = (name: string) => lists.flatMap(withCaps).filter((rule) => isScoped(rule) && concerns(rule, name));
   const holdsBack = (name: string) => scoped(name).some((rule) => !rule.allow);
-  // `grep` shows what is in a file, so what `read` may not open is closed to it too.
   const followsRead = tool === "grep" && holdsBack("read");
   const guarded = GROUPS.write.includes(tool) ? lists.filter(protects) : [];
   if (whole.verdict === "allow" && !scoped(tool).length && !followsRead && !guarded.length) return whole;
@@ -64,7 +64,7 @@ function decidePath(policy: Policy, tool: string, path: string, whole: Ruling): 
     const target = { written, real, isWholeFolder };
     const fits = (rule: ToolRule) => !isScoped(rule) || inScope(target, rule, surroundings.root);
     const rulings = lists.map((list) => ruleOn(list, tool, fits));
-    if (followsRead) rulings.push(...lists.map((list) => ruleOn(list, "read", fits)).filter(isByScope));
+    if (followsRead) rulings.push(...lists.map((list) => ruleOn(readExceptions(list), "read", fits)));
     const ruling = strictest(rulings);
     const lifts = [exactRule(tool, scopeFor(target, surroundings.root))];
 

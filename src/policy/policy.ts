@@ -1,7 +1,7 @@
 // What a policy is, and which tools it permits at all. A policy is lists of rules, and a call must pass each: the
 // role's, the call's, a ceiling's. They stay lists rather than becoming names, because tools keep arriving.
 import { SANDBOX, type ToolRule } from "../role/rules.ts";
-import { applies, startsOpen } from "../role/selectors.ts";
+import { applies, selectorsFor, startsOpen } from "../role/selectors.ts";
 import { GATEWAYS, ROLE_TOOLS } from "../role/tools.ts";
 import { matchesName } from "../util/patterns.ts";
 import type { Surroundings } from "./surroundings.ts";
@@ -72,6 +72,15 @@ export const capped = <T extends Ruling>(ruling: T, cap: ToolRule): T => ({ ...r
 export const withCaps = (list: ToolRules): ToolRule[] =>
   list.flatMap((rule) => (rule.within ? withCaps(rule.within) : rule));
 
+/** `grep` shows what is in a file, so it is held to the scopes that `read` is asked about or denied. These are they. */
+export const readExceptions = (list: ToolRules): ToolRules => [
+  ...selectorsFor(true, ["*"], ""),
+  ...list.flatMap((rule) => {
+    if (rule.within) return { ...rule, within: readExceptions(rule.within) };
+    return concerns(rule, "read") && (rule.allow || isScoped(rule)) ? rule : [];
+  }),
+];
+
 /** Whether `list` lets some call of `tool` through: the call that fits every grant and no denied scope. */
 const mayRun = (list: ToolRules, tool: string): boolean =>
   ruleOn(list, tool.toLowerCase(), (rule) => !isScoped(rule) || rule.allow || Boolean(rule.ask)).verdict !== "deny";
@@ -112,9 +121,14 @@ export function isNamed([own = []]: readonly ToolRules[], tool: string): boolean
   const name = tool.toLowerCase();
   const removes = (rule: ToolRule) => !rule.allow && !rule.ask && !rule.within && !isScoped(rule);
   const since = own.findLastIndex((rule) => removes(rule) && concerns(rule, name)) + 1;
+  const mayRead = () => ruleOn(own, "read", (rule) => !isScoped(rule)).verdict === "allow";
   return own
     .slice(since)
-    .some(({ allow, ask, patterns, switchesOn }) => (allow || ask ? patterns : switchesOn)?.includes(name));
+    .some(({ allow, ask, patterns, switchesOn, searchesWith }) =>
+      allow || ask
+        ? patterns.includes(name)
+        : switchesOn?.includes(name) || (searchesWith?.includes(name) && mayRead()),
+    );
 }
 
 /** Whether the lists hold anything back. */

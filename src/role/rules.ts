@@ -15,6 +15,8 @@ export interface ToolRule extends Selector {
   within?: ToolRule[];
   /** On a cap: tools that Pi has off and the file asks for. They are switched on if the rules permit them anyway. */
   switchesOn?: string[];
+  /** The same for the search tools of a key that restricts. They come only to a role that could `read` already. */
+  searchesWith?: string[];
   /** The extension that must have registered the tool, as `ext:` names it. */
   source?: string;
   /** It is no mistake if this rule matches no tool. */

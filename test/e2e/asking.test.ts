@@ -192,7 +192,12 @@ test("can gives the verdict with its rule, part and file, and exits 0 only if th
     return [status, verdict, rule, part, path && `${path.split("/").at(-1)}:${line}`];
   };
   assert.deepEqual(
-    await Promise.all([can("bash", "ls", "-la"), can("bash", "ls | rm x"), can("write", "a.env"), can("read")]),
+    await Promise.all([
+      can("bash", "ls", "-la"),
+      can("bash", "ls", "|", "rm", "x"),
+      can("write", "a.env"),
+      can("read"),
+    ]),
     [
       [0, "allow", "bash(ls *)", "part", "part.md:3"],
       [1, "ask", "?bash", "part", "part.md:3"],

@@ -195,6 +195,17 @@ for (const packages of [
   });
 }
 
+test("a workflow's default tools are no ceiling, and its call's text follows the role's", async (t) => {
+  const pi = await startPi(t, { roles: { ...roles, open: "" }, skills, packages: [ROOT, WORKFLOWS] });
+  const defaults = ["!*", "read"];
+  const calls = ["whole", "open"].map((name) =>
+    call("workflow", { role: name, defaults, systemPromptAppend: "Be brief." }),
+  );
+  const [whole, open] = (await pi.ask(null, { replies: calls })).results.map((text) => JSON.parse(text));
+  assert.deepEqual([whole.tools, open.tools], [["!*", "read", "write"], defaults]);
+  assert.match(whole.systemPromptAppend, /<\/role>\n\nBe brief\.$/);
+});
+
 test("when another extension has the workflows hook, we stand down and refuse what we cannot hold", async (t) => {
   const pi = await startPi(t, { roles: { boss: "tools: workflow" }, packages: [WORKFLOWS, ROOT] });
   const { results, stderr } = await pi.ask("boss", { replies: [call("workflow")], env: { ROLES_HOOK_TAKEN: "1" } });

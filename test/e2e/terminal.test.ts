@@ -155,3 +155,14 @@ describe("on screen", needsTmux, () => {
     await terminal.waitFor("No secret is logged");
   });
 });
+
+test("one key cycles through roles.cycle", needsTmux, async (t) => {
+  const pi = await startPi(t, { roles, settings: { roles: { cycle: ["clerk", "reviewer"] } } });
+  const terminal = await openTerminal(pi);
+  for (const name of ["clerk", "reviewer", "clerk"]) {
+    await terminal.press("M-r");
+    await terminal.waitFor((screen) => screen.trimEnd().split("\n").at(-1).includes(name));
+  }
+  await ask(pi, terminal, "hello");
+  assert.deepEqual(working(pi.requests.at(-1)), ["ls"]);
+});

@@ -23,5 +23,10 @@ export const OVERSIZE = {
   "multiplying YAML aliases": () => ({ "r.md": role(`a0: &a0 [x]\n${laughs}\nskills: *a9`) }),
   "an endless YAML alias": () => ({ "r.md": role("skills: &a [*a]") }),
   "multiplying braces": () => ({ "r.md": role(`skills: "${"{a,b}".repeat(100)}"`) }),
+  "100 reflexes whose patterns are each within the limit": () => ({
+    "r.md": role(
+      `reflexes: ${JSON.stringify(Array(100).fill({ say: "x", when: { paths: ["{a,b}".repeat(8) + "x".repeat(900)] } }))}`,
+    ),
+  }),
   "a huge brace range": () => ({ "r.md": role('tools: "edit(x{1..999999999})"') }),
 };

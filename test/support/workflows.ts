@@ -32,7 +32,9 @@ export default function workflows(pi) {
     description: "Prepares one agent",
     parameters: { type: "object", properties: {} },
     async execute(_id, options, signal, _onUpdate, ctx) {
-      const { model, tools = [], skills = [] } = options;
+      // `defaults` stands for the selectors in the workflow's settings.
+      const { model, defaults = [], skills = [] } = options;
+      const tools = [...defaults, ...(options.tools ?? [])];
       const configuration = {
         ...(model && { model }),
         tools,

@@ -196,3 +196,32 @@ test("text below the main-only line stays with the main agent", (t) => {
   assert.equal(prepare("r").instructions, '<role name="r">\nBoth.\nMain.\n\nNote.\n</role>');
   assert.equal(prepare("r", {}, { subagent: true }).instructions, '<role name="r">\nBoth.\n\nNote.\n</role>');
 });
+
+test("a loose model name keeps the current model if it fits, or else its provider and region", (t) => {
+  const ids = ["anthropic.claude-sonnet-4-6", "us.anthropic.claude-sonnet-4-7", "eu.anthropic.claude-opus-4-6"];
+  const inEurope = ["eu.anthropic.claude-sonnet-4-5", "eu.anthropic.claude-sonnet-4-6"];
+  const models = [...ids, ...inEurope].map((id) => `bedrock/${id}`);
+  const { prepare } = workspace(t, { roles: { r: "model: sonnet" } });
+  const from = (id) => prepare("r", {}, { models, currentModel: `bedrock/${id}` }).model;
+  assert.equal(from(inEurope[0]), `bedrock/${inEurope[0]}`);
+  assert.equal(from("eu.anthropic.claude-opus-4-6"), `bedrock/${inEurope[1]}`);
+});
+
+for (const [written, expected] of [
+  ["max_turns: 5", { maxTurns: 5 }],
+  ["steps: 5", { maxTurns: 5 }],
+  ["timeoutMs: 90000", { timeout: 90 }],
+  ["timeout: 2m", { timeout: 120 }],
+  ["isolation: worktree\nbackground: true", { isolation: "worktree", background: true }],
+  ["run_in_background: true", { background: true }],
+]) {
+  test(`${JSON.stringify(written)} sets ${JSON.stringify(expected)}`, (t) => {
+    const agent = workspace(t, { roles: { r: written } }).prepare("r");
+    assert.deepEqual(Object.fromEntries(Object.keys(expected).map((key) => [key, agent[key]])), expected);
+  });
+}
+
+test("a budget or an isolation that cannot be read refuses the role", (t) => {
+  for (const written of ["maxTurns: few", "maxCost: -1", "timeout: soon", "isolation: container"])
+    assert.throws(() => workspace(t, { roles: { r: written } }).prepare("r"), { code: "INVALID_ROLE" }, written);
+});

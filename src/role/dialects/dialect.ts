@@ -21,6 +21,8 @@ export interface Output extends Reading {
   grant(rules: ToolRule[]): void;
   /** Switches on tools that Pi has off, as far as the role's rules permit them anyway. */
   switchOn(tools: string[]): void;
+  /** The same for search tools, if the role can `read`. It is for keys that restrict. */
+  searchWith(tools: string[]): void;
   /** Holds the role to `rules`, which start from everything. Whatever they allow, they give nothing. */
   restrict(rules: ToolRule[]): void;
   /** Takes tools away, with a warning, because the key limits them in a way that we cannot enforce. */

@@ -89,6 +89,8 @@ export function translate(data: Data, { from, file, placeOf, patterns }: Source)
         result.places.tools = place;
       },
       switchOn: (tools) => append("tools", tools.length ? [{ ...cap([everything], origin), switchesOn: tools }] : []),
+      searchWith: (tools) =>
+        append("tools", tools.length ? [{ ...cap([everything], origin), searchesWith: tools }] : []),
       restrict(rules) {
         if (rules.every(({ allow }) => allow)) return;
         const onlyDenies = rules.every(({ allow, ask }) => !allow && !ask);

@@ -97,7 +97,7 @@ const permission: Row = (value, out) => {
   if (outrun) out.warn("TOOL_REMOVED", "holds write to its rules for edit too, as in OpenCode");
   out.restrict(outsideRules(permissions, out));
   // Pi has its search tools off, and OpenCode has not. An override, which only takes away, switches nothing on.
-  if (out.file) out.switchOn(toolsSwitchedOn(permissions).filter((tool) => SEARCH_TOOLS.includes(tool)));
+  if (out.file) out.searchWith(toolsSwitchedOn(permissions).filter((tool) => SEARCH_TOOLS.includes(tool)));
 
   const switchedOffHere = ({ action, effect }: Permission) =>
     effect !== "deny" && mapOf(out.header.tools)[action] === false;

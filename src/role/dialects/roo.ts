@@ -38,7 +38,7 @@ const groups: Row = (value, out) => {
     silentRule("allow", "delegate", DELEGATING, out.origin),
     ...entries.flatMap((entry) => rulesOf(entry, out)),
   ]);
-  if (out.file && entries.includes("read")) out.switchOn(SEARCH_TOOLS);
+  if (out.file && entries.includes("read")) out.searchWith(SEARCH_TOOLS);
 };
 
 export const roo: Dialect = {
