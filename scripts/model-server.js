@@ -46,6 +46,7 @@ const COMPLETIONS = {
   api: "openai-completions",
   path: "/v1",
   read: readRequest,
+  piece: (content) => ({ choices: [{ index: 0, delta: { role: "assistant", content } }] }),
   events({ text, calls, tokens }) {
     const tool_calls = calls?.map(({ id, name, input }, index) => ({
       index,
@@ -65,7 +66,10 @@ const COMPLETIONS = {
 const serverSent = (event) =>
   `${event.type ? `event: ${event.type}\n` : ""}data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`;
 
-/** `reply` gives text, `{calls: [[tool, arguments], …], tokens}`, or `{status, error}`. */
+/**
+ * `reply` gives text, `{calls: [[tool, arguments], …], tokens}`, or `{status, error}`. In Chat Completions it may also
+ * give `stream`, an async iterable of text that is sent first, piece by piece.
+ */
 export async function serveModel(reply, format = COMPLETIONS) {
   let [answers, callsMade] = [0, 0];
   const server = createServer(async (request, response) => {
@@ -79,7 +83,12 @@ export async function serveModel(reply, format = COMPLETIONS) {
 
     const calls = answer.calls?.map(([name, input]) => ({ id: `call_${++callsMade}`, name, input }));
     const events = format.events({ number: ++answers, text: answer.text, calls, tokens: answer.tokens ?? 10 }, body);
-    response.writeHead(200, { "content-type": "text/event-stream" }).end(events.map(serverSent).join(""));
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    for await (const piece of answer.stream ?? []) {
+      if (response.destroyed) return;
+      response.write(serverSent(format.piece(piece)));
+    }
+    response.end(events.map(serverSent).join(""));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
