@@ -25,9 +25,11 @@ import { createShared, type Shared } from "./shared.ts";
 import { asSubagent, type ChildRole } from "./subagents/child.ts";
 import { forbidToolCalls, needsDeclaredTools } from "./subagents/last-request.ts";
 import { takeUpLeftOver } from "./subagents/left-over.ts";
-import { Mailbox, runsIn } from "./subagents/mailbox.ts";
+import { Mailbox, RESULT_MESSAGE, runsIn } from "./subagents/mailbox.ts";
 import { type Caller, callerIn } from "./subagents/preparation.ts";
 import { endsWell } from "./subagents/report.ts";
+import { renderResultMessage } from "./subagents/views.ts";
+import { showWidget } from "./subagents/widget.ts";
 import { callableRoles, delegateTool } from "./tools/delegate.ts";
 import { listRolesTool } from "./tools/list-roles.ts";
 import { loadSkillTool } from "./tools/load-skill.ts";
@@ -71,6 +73,7 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
   let flag: string | undefined;
   const start = once(async () => {
     conversation.begin();
+    stopListening.push(showWidget(shared));
     await startup.openBranch(flag);
     const roles = attempt(() => callableRoles(library.recent()));
     if (roles && !(roles instanceof RoleError)) pi.registerTool(delegateTool({ ...shared, mailbox, caller }, roles));
@@ -166,6 +169,7 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
     description: "Cycle through roles",
     handler: async (ctx) => (await commands()).cycle({ ...uses, ctx }),
   });
+  pi.registerMessageRenderer(RESULT_MESSAGE, renderResultMessage);
   pi.registerMessageRenderer<Shown>(MESSAGE, ({ content, details }, options, theme) => {
     const { summary, expanded } = describeMessage(String(content), details);
     return dimly(theme, summary, options.expanded ? expanded : undefined);

@@ -12,6 +12,7 @@ import { defineCommand, parametersOf, SET } from "./command.ts";
 import { listedHandle } from "./handles.ts";
 import { readTask } from "./input.ts";
 import { grants } from "./inspect.ts";
+import { showProgress } from "./runs-progress.ts";
 
 export const run = defineCommand({
   name: "run",
@@ -62,7 +63,8 @@ export const run = defineCommand({
         const text = `Started ${started.record.role} as "${started.record.handle}". Its answer will join the conversation; /roles runs shows it at work.`;
         return { json: { ok: true, ...unanswered, handle: started.record.handle, replayed, error: null }, text };
       }
-      const record = await started.result;
+      const eraseProgress = ctx.hasUI ? undefined : showProgress(runs);
+      const record = await started.result.finally(eraseProgress);
       runs.history.delivered(record.id);
       const json = { ...unanswered, replayed, ...factsOf(record) };
       Object.assign(unanswered, json);

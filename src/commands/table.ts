@@ -14,6 +14,7 @@ import { note } from "./note.ts";
 import { reset } from "./reset.ts";
 import { explainRoute } from "./routing.ts";
 import { run } from "./run.ts";
+import { listRuns } from "./runs.ts";
 import { stats } from "./stats.ts";
 
 const IN_HELP_ORDER = [
@@ -29,6 +30,7 @@ const IN_HELP_ORDER = [
   add,
   note,
   run,
+  listRuns,
   handles,
   explainRoute,
   evaluate,

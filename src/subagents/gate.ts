@@ -1,9 +1,10 @@
 // The operator's gate: the user reads a subagent's report and diff, and accepts it, sends it back or rejects it.
 import type { ExtensionUIContext } from "@mariozechner/pi-coding-agent";
-import { colourDiff } from "../ui/diff.ts";
+import type { Passage } from "../ui/passages.ts";
 import { oneLine, printable } from "../util/text.ts";
 
 const [ACCEPT, SEND_BACK, REJECT] = ["Accept", "Send back with a remark", "Reject"];
+const CHOICES = [ACCEPT, SEND_BACK, REJECT];
 export const UNREVIEWED = "Unreviewed: the user has not accepted this answer.";
 
 export type Review = { verdict: "accepted" | "rejected" } | { verdict: "sent back"; remark: string };
@@ -19,16 +20,50 @@ interface Work {
 
 /** Gives nothing if the user leaves the question. */
 export async function askOperator(ui: ExtensionUIContext, work: Work): Promise<Review | undefined> {
-  const { label, report, diff, isIsolated, hasTerminal, signal } = work;
-  const lines = printable(diff).split("\n");
-  const shown = diff ? `\n\n${(hasTerminal ? colourDiff(lines, ui.theme) : lines).join("\n")}` : "";
-  // The dialog does not scroll, so these go above it.
-  ui.notify(printable(report) + shown, "info");
-  const title = `Review the answer of ${oneLine(label, 80)}${isIsolated && diff ? ". Accepting applies its changes" : ""}`;
-  for (;;) {
-    const choice = await ui.select(title, [ACCEPT, SEND_BACK, REJECT], { signal });
-    if (choice !== SEND_BACK) return choice ? { verdict: choice === ACCEPT ? "accepted" : "rejected" } : undefined;
-    const remark = await ui.input("What should change?", undefined, { signal });
+  const choose = await (work.hasTerminal ? onScreen : inDialog)(ui, work);
+  while (!work.signal.aborted) {
+    const choice = await choose();
+    if (choice === ACCEPT) return { verdict: "accepted" };
+    if (choice === REJECT) return { verdict: "rejected" };
+    if (choice !== SEND_BACK) break;
+    const remark = await ui.input("What should change?", undefined, { signal: work.signal });
     if (remark?.trim()) return { verdict: "sent back", remark };
   }
+  return undefined;
+}
+
+const titleOf = ({ label }: Work): string => `Review the answer of ${oneLine(label, 80)}`;
+
+function consequenceOf({ diff, isIsolated }: Work): string {
+  if (!diff) return "";
+  return isIsolated
+    ? "Accepting applies its changes. Otherwise they stay on a branch."
+    : "Its changes are in your files already, and rejecting does not undo them.";
+}
+
+async function inDialog(ui: ExtensionUIContext, work: Work) {
+  const { readableDiff } = await import("../ui/passages.ts");
+  ui.notify([printable(work.report), readableDiff(work.diff)].filter(Boolean).join("\n\n"), "info");
+  const title = [titleOf(work), consequenceOf(work)].filter(Boolean).join(". ");
+  return () => ui.select(title, CHOICES, { signal: work.signal });
+}
+
+async function onScreen(ui: ExtensionUIContext, work: Work) {
+  const { ReviewScreen } = await import("../ui/review-screen.ts");
+  const { report, diff, signal } = work;
+  const passages: Passage[] = [{ kind: "answer", text: report }];
+  if (diff) passages.push({ kind: "diff", text: diff });
+  const title = titleOf(work) + (diff ? ", and the diff below it" : "");
+  const shown = { title, consequence: consequenceOf(work), passages, choices: CHOICES };
+  return async () => {
+    const interrupts = ui.getEditorText() !== "";
+    let leave = () => {};
+    const choice = await ui.custom<string | undefined>((tui, theme, keys, done) => {
+      leave = () => done(undefined);
+      signal.addEventListener("abort", leave);
+      return new ReviewScreen({ ...shown, interrupts, tui, theme, keys, done });
+    });
+    signal.removeEventListener("abort", leave);
+    return choice;
+  };
 }

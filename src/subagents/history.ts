@@ -5,7 +5,7 @@ import type { Message } from "../host/host.ts";
 import type { Inventory } from "../host/inventory.ts";
 import { messageOf } from "../util/errors.ts";
 import { once } from "../util/memo.ts";
-import type { RunRecord } from "./record.ts";
+import { hasEnded, type RunRecord } from "./record.ts";
 import { recover, savedMessages } from "./recovery.ts";
 import { RunStore } from "./store.ts";
 
@@ -32,6 +32,8 @@ export class History {
 
   save(record: RunRecord): void {
     if (this.#keeps) this.#store().write(record);
+    // It has ended and is not in memory, so another Pi stored it.
+    else if (hasEnded(record) && !this.#inMemory.has(record.id)) this.#store().write(record);
     // Changes in a worktree must be found again even so. Nothing of the conversation is written with them.
     else if (record.worktree) this.#store().open({ ...record, task: "", text: "" });
   }

@@ -15,6 +15,8 @@ export interface RunRecord {
   role: string;
   task: string;
   handle?: string;
+  /** The conversation that the handle belongs to. Without one it is the project's. */
+  handleOwner?: string;
   /** The id of the main conversation, and of the run that started this one if another did. */
   conversation: string;
   parent?: string;

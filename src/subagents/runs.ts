@@ -141,6 +141,7 @@ export class Runs {
       role: agent.role,
       task: job.task,
       handle: named?.name,
+      handleOwner: job.handle ? job.handle.owner : named && job.background?.owner,
       conversation: library.inventory.ctx().sessionManager.getSessionId(),
       parent: caller.run?.record.id,
       background,

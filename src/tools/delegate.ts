@@ -11,7 +11,7 @@ import { aboveCeiling } from "../subagents/replay.ts";
 import { type RunDetails, resultText, summaryOf } from "../subagents/result.ts";
 import type { Run } from "../subagents/run.ts";
 import type { Runs } from "../subagents/runs.ts";
-import { compactly } from "../ui/renderers.ts";
+import { delegateRenderers } from "../subagents/views.ts";
 import { explain, RoleError } from "../util/errors.ts";
 import { oneLine, someOf } from "../util/text.ts";
 import { namesWithin } from "../util/tokens.ts";
@@ -29,7 +29,7 @@ const parameters = Type.Object({
   stop: Type.Optional(Type.Boolean()),
 });
 type Input = Static<typeof parameters>;
-type Result = Answer<Partial<RunDetails>> & { usage?: Usage };
+type Result = Answer<Partial<RunDetails> & { steered?: true }> & { usage?: Usage };
 
 export interface Uses {
   library: Library;
@@ -58,7 +58,7 @@ export const delegateTool = (uses: Uses, roles = "") =>
     name: "delegate",
     description: `Run a role as a subagent that sees only the task. Reuse a handle (any name) to continue, steer or stop one. A background result arrives by itself${roles}`,
     parameters,
-    ...compactly("delegate", "role", "task"),
+    ...delegateRenderers,
     async execute(_id, input, signal, onUpdate, ctx): Promise<Result> {
       const { host } = uses.library.inventory;
       const { result, failed } = await delegate(uses, input, {
@@ -121,7 +121,7 @@ async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result:
   return { result: resultOf(record), failed: !hasReported(record) };
 }
 
-function steer(run: Run, { role, task = "" }: Input, caller: Caller, library: Library): Answer {
+function steer(run: Run, { role, task = "" }: Input, caller: Caller, library: Library): Answer<{ steered: true }> {
   const label = labelOf(run.record);
   if (role && !run.agent.names.some((name) => name.toLowerCase() === role.toLowerCase()))
     throw new RoleError(
@@ -137,7 +137,8 @@ function steer(run: Run, { role, task = "" }: Input, caller: Caller, library: Li
     );
   if (!run.steer(task))
     throw new Error(`${label} has finished its work. Its result is on its way; send this task after that.`);
-  return answer(`Sent to ${label}, which is still running.`);
+  const sent = answer(`Sent to ${label}, which is still running.`);
+  return { ...sent, details: { ...sent.details, steered: true } };
 }
 
 function showProgress(run: Run, onUpdate: Call["onUpdate"]): () => void {

@@ -19,6 +19,14 @@ export class Dialogs {
     return this.#ctx().hasUI;
   }
 
+  get isOpen(): boolean {
+    return this.#queue.activeCount > 0;
+  }
+
+  get hasWaiting(): boolean {
+    return this.#queue.pendingCount > 0;
+  }
+
   /** Gives the screen to `dialog` in its turn. One whose asker has been stopped gives nothing, without waiting. */
   show<T>(signal: AbortSignal | undefined, dialog: (ui: ExtensionUIContext) => Promise<T>): Promise<T | undefined> {
     if (!this.hasUI || signal?.aborted) return Promise.resolve(undefined);

@@ -18,7 +18,7 @@ export const dimly = (theme: Theme, line: string, more?: string): Component =>
 export function compactly(
   label: string,
   ...keys: string[]
-): Pick<ToolDefinition, "label" | "renderCall" | "renderResult"> {
+): Required<Pick<ToolDefinition, "label" | "renderCall" | "renderResult">> {
   return {
     label,
     renderCall(args, theme: Theme) {
