@@ -11,8 +11,9 @@ import { cleanUp } from "./measure.js";
 import { quality } from "./quality.js";
 import { commands, limits, startup } from "./startup.js";
 import { prefix, tokens } from "./tokens.js";
+import { typing } from "./typing.js";
 
-const SECTIONS = { tokens, prefix, startup, dispatch, guard, session, routing, quality, commands, limits };
+const SECTIONS = { tokens, prefix, startup, dispatch, guard, session, typing, routing, quality, commands, limits };
 const text = { type: "string" };
 const { values, positionals } = parseArgs({
   options: { skills: text, runs: text, "tuned-on": text, chart: text },

@@ -58,11 +58,14 @@ async function onScreen(ui: ExtensionUIContext, work: Work) {
   return async () => {
     const interrupts = ui.getEditorText() !== "";
     let leave = () => {};
-    const choice = await ui.custom<string | undefined>((tui, theme, keys, done) => {
-      leave = () => done(undefined);
-      signal.addEventListener("abort", leave);
-      return new ReviewScreen({ ...shown, interrupts, tui, theme, keys, done });
-    });
+    const choice = await ui.custom<string | undefined>(
+      (tui, theme, keys, done) => {
+        leave = () => done(undefined);
+        signal.addEventListener("abort", leave);
+        return new ReviewScreen({ ...shown, interrupts, tui, theme, keys, done });
+      },
+      { blocked: { kind: "question", message: title } },
+    );
     signal.removeEventListener("abort", leave);
     return choice;
   };
