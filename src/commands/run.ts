@@ -6,6 +6,7 @@ import { findRequest, recordFor } from "../subagents/named.ts";
 import { type Caller, prepareSubagent } from "../subagents/preparation.ts";
 import { failureOf, hasReported, notesOf, type RunRecord } from "../subagents/record.ts";
 import { refuseIncompatible } from "../subagents/replay.ts";
+import { resultText } from "../subagents/result.ts";
 import type { Job } from "../subagents/runs.ts";
 import { UsageError } from "../util/errors.ts";
 import { defineCommand, parametersOf, SET } from "./command.ts";
@@ -62,6 +63,15 @@ export const run = defineCommand({
         mailbox.expect(started, { wakes: false });
         const text = `Started ${started.record.role} as "${started.record.handle}". Its answer will join the conversation; /roles runs shows it at work.`;
         return { json: { ok: true, ...unanswered, handle: started.record.handle, replayed, error: null }, text };
+      }
+      // The terminal of 0.73.1 drops what is typed while a command runs, so waiting here would leave no way to stop it.
+      if (inventory.hasTerminal) {
+        void started.result.then((record) => {
+          tell(ctx, resultText(record), hasReported(record) ? "info" : "error");
+          runs.history.delivered(record.id);
+        });
+        const text = `Started ${started.record.role}. Its answer will be shown here, but joins the conversation only on current Pi.`;
+        return { json: { ok: true, ...unanswered, replayed, error: null }, text };
       }
       const eraseProgress = ctx.hasUI ? undefined : showProgress(runs);
       const record = await started.result.finally(eraseProgress);

@@ -87,6 +87,15 @@ describe("/roles runs", needsTmux, () => {
     await until(() => pi.requests.at(-1).results[0]?.includes("the user stopped it"));
   });
 
+  test("stops what /roles run has started", async (t) => {
+    const { terminal } = await open(t, { Look: [openReply()] }, []);
+    await terminal.waitFor("That is all.");
+    await terminal.enter("/roles run reviewer Look");
+    await openRuns(terminal, "Started reviewer");
+    await terminal.press("x", "Enter");
+    await terminal.waitFor("the user stopped it");
+  });
+
   test("shows a diff, names a conflict, and applies the branch once that is gone", async (t) => {
     const { pi, terminal } = await open(t, { Fix: [write("a.txt", "new\n")] }, [delegate("fixer", "Fix")]);
     await openRuns(terminal, "That is all.");
