@@ -6,12 +6,14 @@ import { findRequest, recordFor } from "../subagents/named.ts";
 import { type Caller, prepareSubagent } from "../subagents/preparation.ts";
 import { failureOf, hasReported, notesOf, type RunRecord } from "../subagents/record.ts";
 import { refuseIncompatible } from "../subagents/replay.ts";
+import { resultText } from "../subagents/result.ts";
 import type { Job } from "../subagents/runs.ts";
 import { UsageError } from "../util/errors.ts";
 import { defineCommand, parametersOf, SET } from "./command.ts";
 import { listedHandle } from "./handles.ts";
 import { readTask } from "./input.ts";
 import { grants } from "./inspect.ts";
+import { showProgress } from "./runs-progress.ts";
 
 export const run = defineCommand({
   name: "run",
@@ -62,7 +64,17 @@ export const run = defineCommand({
         const text = `Started ${started.record.role} as "${started.record.handle}". Its answer will join the conversation; /roles runs shows it at work.`;
         return { json: { ok: true, ...unanswered, handle: started.record.handle, replayed, error: null }, text };
       }
-      const record = await started.result;
+      // The terminal of 0.73.1 drops what is typed while a command runs, so waiting here would leave no way to stop it.
+      if (inventory.hasTerminal) {
+        void started.result.then((record) => {
+          tell(ctx, resultText(record), hasReported(record) ? "info" : "error");
+          runs.history.delivered(record.id);
+        });
+        const text = `Started ${started.record.role}. Its answer will be shown here, but joins the conversation only on current Pi.`;
+        return { json: { ok: true, ...unanswered, replayed, error: null }, text };
+      }
+      const eraseProgress = ctx.hasUI ? undefined : showProgress(runs);
+      const record = await started.result.finally(eraseProgress);
       runs.history.delivered(record.id);
       const json = { ...unanswered, replayed, ...factsOf(record) };
       Object.assign(unanswered, json);
