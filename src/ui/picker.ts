@@ -144,7 +144,7 @@ export class Picker implements Component, Focusable {
   }
 }
 
-function pad(text: string, width: number): string {
+export function pad(text: string, width: number): string {
   const cut = truncateToWidth(text, width, "…");
   return cut + " ".repeat(Math.max(0, width - visibleWidth(cut)));
 }
