@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { IS_CURRENT } from "../test/support/pi.ts";
 import { dispatch } from "./dispatch.js";
+import { init } from "./init.js";
 import { jsonLines, readSkills, shuffled } from "./input.js";
 import { guard, routing, session } from "./interaction.js";
 import { cleanUp } from "./measure.js";
@@ -12,7 +13,7 @@ import { quality } from "./quality.js";
 import { commands, limits, startup } from "./startup.js";
 import { prefix, tokens } from "./tokens.js";
 
-const SECTIONS = { tokens, prefix, startup, dispatch, guard, session, routing, quality, commands, limits };
+const SECTIONS = { tokens, prefix, startup, dispatch, guard, session, routing, quality, commands, init, limits };
 const text = { type: "string" };
 const { values, positionals } = parseArgs({
   options: { skills: text, runs: text, "tuned-on": text, chart: text },

@@ -109,4 +109,5 @@ export function columns(rows: readonly (readonly string[])[], indent = ""): stri
   return rows.map((row) => (indent + row.map(padded).join("  ")).trimEnd());
 }
 
-export const count = (number: number, thing: string): string => `${number} ${thing}${number === 1 ? "" : "s"}`;
+export const count = (number: number, thing: string): string =>
+  `${number.toLocaleString("en")} ${thing}${number === 1 ? "" : "s"}`;

@@ -1,18 +1,12 @@
 // `edit`: changes a role's file, or makes the user's own copy of it.
-import { existsSync } from "node:fs";
-import { basename, join } from "node:path";
 import { entryNamed } from "../catalog/lookup.ts";
-import { changeFiles, keptLine, saveFile, saveFolder, snapshot } from "../catalog/save.ts";
-import { fileRole, folderRoleAt } from "../catalog/scan.ts";
-import { copyFiles, filesOf, folderFor, targetFor } from "../catalog/target.ts";
+import { keptLine } from "../catalog/save.ts";
 import { reviewer } from "../session/review.ts";
 import { UsageError } from "../util/errors.ts";
-import { isInside } from "../util/paths.ts";
-import { readText } from "../util/text.ts";
 import { afterChange, PROJECT, problemsOf, report } from "./change.ts";
 import { defineCommand } from "./command.ts";
 import { editAndSave, hasEditor } from "./editor.ts";
-import { copyOf } from "./shipped.ts";
+import { ownFile } from "./own-file.ts";
 
 export const edit = defineCommand({
   name: "edit",
@@ -26,25 +20,7 @@ export const edit = defineCommand({
     const entry = entryNamed(args[0] ?? "", catalog);
     if (entry.path.endsWith(".json"))
       throw new UsageError(`"${entry.name}" is defined in ${entry.path}. Change it there.`);
-    const target = targetFor(entry.name, catalog, options.project);
-    const files = target.existing ? new Map<string, string>() : filesOf(entry);
-    const folder = files.size > (entry.folder ? 0 : 1) ? folderFor(target.folder, entry.stem) : undefined;
-    const path = folder ? join(folder, entry.folder ? basename(entry.path) : "role.md") : target.path;
-    const seen = snapshot(folder ?? path);
-    if (!target.existing && existsSync(folder ?? path) && isInside(target.folder, folder ?? path)) {
-      throw new UsageError(`${folder ?? path} holds something else. Move it first.`);
-    }
-    const original = target.existing ? readText(path) : copyOf(entry);
-    const draftOf = (text: string) => {
-      const { folder: beside } = target.existing ?? entry;
-      return (beside && folderRoleAt(beside, text)) || fileRole(folder ? entry.path : path, text);
-    };
-
-    const write = (text: string) =>
-      changeFiles(workspace, [seen], () => {
-        if (folder) saveFolder(workspace, folder, (staged) => copyFiles(files, staged));
-        return target.existing && text === original ? undefined : saveFile(workspace, path, text);
-      });
+    const { path, original, draftOf, write } = ownFile(entry, catalog, options.project);
     const describe = async (done: string, text: string, kept: string | undefined) => {
       const { context, validate } = await reviewer(library);
       // Read back, since a project's file may be held to less than it says.

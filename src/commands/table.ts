@@ -7,6 +7,7 @@ import type { Command } from "./command.ts";
 import { edit } from "./edit.ts";
 import { evaluate } from "./eval.ts";
 import { handles } from "./handles.ts";
+import { init } from "./init.ts";
 import { list, show } from "./inspect.ts";
 import { create } from "./new.ts";
 import { next } from "./next.ts";
@@ -14,11 +15,14 @@ import { note } from "./note.ts";
 import { reset } from "./reset.ts";
 import { explainRoute } from "./routing.ts";
 import { run } from "./run.ts";
+import { skills } from "./skills.ts";
 import { stats } from "./stats.ts";
 
 const IN_HELP_ORDER = [
+  init,
   list,
   show,
+  skills,
   can,
   check,
   allow,
