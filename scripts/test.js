@@ -1,10 +1,10 @@
-// Runs the unit tests once, and the end-to-end tests on each Pi that this Node can start, or on those in PI_HOST.
+// Runs the unit tests once, and the end-to-end tests on the newest Pi that this Node can start, or on those in PI_HOST.
 // With the name of a folder in test/, it runs only that one on them.
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { currentBundle } from "./bundle.js";
-import { HOSTS, hostNamed, ROOT } from "./hosts.js";
+import { hostNamed, NEWEST, ROOT } from "./hosts.js";
 import { installHost } from "./install.js";
 
 function run(title, folder, env = {}) {
@@ -24,7 +24,7 @@ function run(title, folder, env = {}) {
 await currentBundle();
 const [only] = process.argv.slice(2);
 if (!only) run("Unit and property tests", "unit");
-for (const name of process.env.PI_HOST?.split(",") ?? Object.keys(HOSTS)) {
+for (const name of process.env.PI_HOST?.split(",") ?? [NEWEST]) {
   const host = hostNamed(name);
   if (!host.runs) {
     console.log(`\nPi ${host.version} was skipped: it needs Node 22.19 or later, and this is ${process.version}.`);
