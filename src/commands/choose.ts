@@ -85,9 +85,9 @@ function toChoice(entry: Entry, catalog: Catalog): Choice {
   return { name: entry.name, description, label, words: `${entry.name} ${description.slice(0, 500)}`.toLowerCase() };
 }
 
-/** A lens that would change nothing as the main agent. */
+/** A lens with no parts, skills, tools or model of its own. `/role NAME` can still choose it. */
 function isOnlyLens({ load }: Entry): boolean {
   const role = load();
   if (role instanceof RoleError || !role.lens) return false;
-  return ![role.text, role.roles, role.tools, role.restrictions.tools?.length, role.model].some(Boolean);
+  return ![role.roles?.length, role.skills?.length, role.tools, role.restrictions.tools?.length, role.model].some(Boolean);
 }
