@@ -25,15 +25,16 @@ import { createShared, type Shared } from "./shared.ts";
 import { asSubagent, type ChildRole } from "./subagents/child.ts";
 import { forbidToolCalls, needsDeclaredTools } from "./subagents/last-request.ts";
 import { takeUpLeftOver } from "./subagents/left-over.ts";
-import { Mailbox, RESULT_MESSAGE, runsIn } from "./subagents/mailbox.ts";
+import { Mailbox, RESULT_MESSAGE } from "./subagents/mailbox.ts";
 import { type Caller, callerIn } from "./subagents/preparation.ts";
 import { endsWell } from "./subagents/report.ts";
 import { renderResultMessage } from "./subagents/views.ts";
 import { showWidget } from "./subagents/widget.ts";
-import { callableRoles, delegateTool } from "./tools/delegate.ts";
+import { delegateTool } from "./tools/delegate.ts";
 import { listRolesTool } from "./tools/list-roles.ts";
 import { loadSkillTool } from "./tools/load-skill.ts";
 import { proposeRoleTool } from "./tools/propose-role.ts";
+import { callableRoles } from "./tools/role-names.ts";
 import { switchRoleTool } from "./tools/switch-role.ts";
 import { dimly } from "./ui/renderers.ts";
 import { attempt, explain, RoleError } from "./util/errors.ts";
@@ -137,6 +138,7 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
     if (!startup.hasStarted) return;
     await runs.shutDown(reason === "reload" ? "Pi reloaded its extensions" : "its conversation was closed");
     mailbox.flush();
+    runs.history.removeOld();
     if (reason === "reload") {
       main.recordWithoutRole();
       startup.beforeReload();
@@ -194,9 +196,11 @@ function subagent(pi: ExtensionAPI, shared: Shared, child: ChildRole): void {
     role.tools.reset(child.tools);
     role.applyRole({ chosen: agent });
   });
-  pi.on("input", () => {
-    if (requests.isLast && !needsDeclaredTools(ctx.model))
-      role.applyRole({ chosen: { ...agent, limits: [child.noTools] } });
+  pi.on("input", async () => {
+    if (!requests.isLast) return;
+    // Its own children are at the same limit, and their reports belong in its own.
+    await conversation.mailbox.collect();
+    if (!needsDeclaredTools(ctx.model)) role.applyRole({ chosen: { ...agent, limits: [child.noTools] } });
   });
   const conversation = everyConversation(pi, shared, { role, caller, subagent: asSubagent(child) });
   pi.on("before_agent_start", (event) => {
@@ -230,7 +234,7 @@ function everyConversation(pi: ExtensionAPI, shared: Shared, conversation: Conve
   const prompt = inventory.host.createPrompt(role, pi);
   const guard = new Guard({ ...shared, role, subagent, isBuiltIn: (tool) => inventory.isBuiltIn(tool, pi) });
   const piSubagents = new PiSubagents(pi, library);
-  const mailbox = new Mailbox(pi, session, (id) => runs.history.delivered(id));
+  const mailbox = new Mailbox({ pi, session, runs, owner: subagent?.run });
   const enforceTools = () => void (role.policy() && role.enforceTools());
 
   pi.on("session_tree", (_event, ctx) => prompt.openBranch(ctx.sessionManager.getBranch()));
@@ -251,16 +255,13 @@ function everyConversation(pi: ExtensionAPI, shared: Shared, conversation: Conve
     enforceTools();
   });
   pi.on("message_end", ({ message }) => ({ message: guard.explainMissing(message) }));
-  pi.on("turn_end", ({ toolResults }) => {
-    for (const id of toolResults.flatMap(({ details }) => runsIn(details))) runs.history.delivered(id);
-    mailbox.afterTurn();
-  });
+  pi.on("turn_end", ({ toolResults }) => mailbox.afterTurn({ goesOn: toolResults.length > 0 }));
   pi.on("agent_end", () => piSubagents.release());
   // Nothing could wake a subagent or a script once it has ended, so they wait for their background runs.
-  pi.on("agent_before_settle", async (_event, ctx) => {
-    if (subagent || !ctx.hasUI) await mailbox.beforeSettling((next) => runs.slots.without(subagent?.run, next));
-  });
-  pi.on("agent_settled", () => mailbox.afterSettling());
+  pi.on("agent_before_settle", async (_event, ctx) =>
+    (await mailbox.beforeSettling({ waits: Boolean(subagent) || !ctx.hasUI })) ? { continue: true } : undefined,
+  );
+  pi.on("agent_settled", (event) => mailbox.afterSettling(event));
   pi.on("session_shutdown", () => {
     piSubagents.release();
     mailbox.close();

@@ -4,7 +4,7 @@
 import { fileURLToPath } from "node:url";
 import type { ExtensionAPI } from "@mariozechner/pi-coding-agent";
 
-/** The fields of a preparation that this example reads. docs/subagents.md lists them all. */
+/** The fields of a preparation that this example reads. docs/other-packages.md lists them all. */
 interface Preparation {
   role: string;
   instructions: string;

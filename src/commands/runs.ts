@@ -1,6 +1,6 @@
 // `runs`: lists subagents' runs, and reads, steers, stops or applies one.
 import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
-import { deliveredIn } from "../subagents/mailbox.ts";
+import { deliveredIn } from "../subagents/left-over.ts";
 import type { RunRecord } from "../subagents/record.ts";
 import { figuresOf } from "../ui/run-lines.ts";
 import { didYouMean, nearest, UsageError } from "../util/errors.ts";

@@ -12,6 +12,7 @@ import { itemsOf, parseSelectors, pick, type Selector, selectorsFor, selects, st
 import { parseTools, withExtensionTools } from "../role/tools.ts";
 import { type Problem, RoleError } from "../util/errors.ts";
 import type { PreparedAgent, RoleCeiling } from "./agent.ts";
+import { describeAllowedRoles } from "./allowed-roles.ts";
 import { lastSet } from "./compose.ts";
 import { writeInstructions } from "./instructions.ts";
 import { hold } from "./merge.ts";
@@ -104,7 +105,9 @@ export function prepareEntry(entry: Entry, options: Omit<AgentOptions, "role">, 
     source: entry.source,
     path: entry.path,
     parts: parts.map((part) => part.name),
-    instructions: text.instructions,
+    instructions: [text.instructions, describeAllowedRoles(fields.allowedRoles, entry.name, catalog)]
+      .filter(Boolean)
+      .join("\n"),
     skills: listedBy(skillSelectors, context.skills).map(([{ name, filePath }, from]) => ({
       name,
       path: filePath,

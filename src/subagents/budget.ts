@@ -28,6 +28,7 @@ export class Requests {
   readonly #run: Run;
   /** Present from the moment that the child is asked to report. */
   #left?: number;
+  #wasAdmitted = false;
 
   constructor(run: Run) {
     this.#run = run;
@@ -39,13 +40,15 @@ export class Requests {
 
   admit(): boolean {
     if (this.#left === undefined) this.limit ??= limitReached(this.#run);
-    if (this.#run.signal.aborted || (this.#left === undefined ? this.limit : this.#left-- <= 0)) return false;
-    this.#run.spend({ turns: 1 });
-    return true;
+    this.#wasAdmitted = !this.#run.signal.aborted && (this.#left === undefined ? !this.limit : this.#left-- > 0);
+    if (this.#wasAdmitted) this.#run.spend({ turns: 1 });
+    return this.#wasAdmitted;
   }
 
   /** A request that the provider failed was no turn, and Pi may try it again. */
   refund(): void {
+    if (!this.#wasAdmitted) return;
+    this.#wasAdmitted = false;
     if (this.#left !== undefined) this.#left++;
     this.#run.spend({ turns: -1 });
   }

@@ -1,4 +1,5 @@
 // Takes a child through its task: prompts, steering, another model if one fails, the last request at a limit.
+import { once } from "node:events";
 import type { AgentSession, AgentSessionEvent } from "@mariozechner/pi-coding-agent";
 import { type Image, type Message, modelName } from "../host/host.ts";
 import type { Inventory } from "../host/inventory.ts";
@@ -12,6 +13,9 @@ import type { Run } from "./run.ts";
 const REPORT_NOW =
   "You have reached your limit, and can call no more tools. Report now: what is done, what you found, and what is left.";
 
+/** How long a stopped child may take to end. Another extension's tool may never look at its signal. */
+const GRACE_MS = 3000;
+
 export type Outcome = Pick<RunRecord, "status" | "reason" | "text">;
 
 export class Talk {
@@ -21,6 +25,7 @@ export class Talk {
   readonly #requests: Requests;
   readonly #fallbacks: string[];
   readonly #messages: Message[] = [];
+  readonly #givenUp: Promise<unknown>;
   #streaming?: Message;
   #isWorking = true;
   /** What came while the child was between two prompts. */
@@ -34,7 +39,13 @@ export class Talk {
     this.#fallbacks = [...(run.agent.fallbackModels ?? [])];
     this.#steering = run.earlySteering;
     session.subscribe((event) => this.#observe(event));
-    run.signal.addEventListener("abort", () => void session.abort());
+    this.#givenUp = once(run.signal, "abort").then(() => {
+      void session.abort();
+      return new Promise((done) => {
+        const timer = setTimeout(done, GRACE_MS);
+        void run.result.then(() => clearTimeout(timer));
+      });
+    });
   }
 
   messages(): Message[] {
@@ -60,7 +71,9 @@ export class Talk {
     const from = this.#messages.length;
     const last = () => this.#messages.slice(from).findLast(({ role }) => role === "assistant");
     const prompt = (text: string, given?: Image[]) =>
-      signal.aborted ? undefined : this.#inventory.host.runToEnd(this.#session, text, given);
+      signal.aborted
+        ? undefined
+        : Promise.race([this.#inventory.host.runToEnd(this.#session, text, given), this.#givenUp]);
 
     this.#isWorking = true;
     await prompt([task, ...this.#steering.splice(0)].join("\n\n"), images);
@@ -70,6 +83,7 @@ export class Talk {
       else break;
     }
     this.#isWorking = false;
+    if (this.hasSteering) this.#run.record.notes.push("It ended before it could read the last message sent to it.");
     const { limit } = this.#requests;
     if (limit) {
       this.#requests.allowLast();
@@ -102,6 +116,8 @@ export class Talk {
     } else if (event.type === "message_update") {
       this.#streaming = event.message;
       run.update({}, "working");
+    } else if (event.type === "compaction_end") {
+      run.spend({ usage: event.result?.usage });
     } else if (event.type === "message_end") {
       const { message } = event;
       this.#streaming = undefined;

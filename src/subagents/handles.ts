@@ -150,11 +150,14 @@ export class Handle {
     appendFileSync(path, "", { mode: 0o600 });
     const bytes = readFileSync(path);
     const whole = bytes.lastIndexOf("\n") + 1;
-    const [header, ...entries] = bytes
+    const lines = bytes
       .toString("utf8", 0, whole)
       .split("\n")
       .filter((line) => line.trim())
       .map(parse);
+    const [header] = lines;
+    // 0.73.1 writes the header a second time with the first answer.
+    const entries = lines.filter(({ type }) => type !== "session");
     // Pi skips a line that it cannot read, and then knows nothing of what came before it.
     const ids = new Set(entries.map(({ id }) => id));
     const isLinked = entries.every(({ id, parentId }) => id && (parentId === null || ids.has(parentId)));

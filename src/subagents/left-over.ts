@@ -1,10 +1,10 @@
 // At start-up: what earlier Pis left of their runs goes to the user, and to this conversation if it is the parent.
-import type { ExtensionContext } from "@mariozechner/pi-coding-agent";
+import type { ExtensionContext, SessionEntry } from "@mariozechner/pi-coding-agent";
 import { tell } from "../host/output.ts";
-import { someOf } from "../util/text.ts";
+import { isRecord, someOf } from "../util/text.ts";
 import type { History } from "./history.ts";
-import { deliveredIn, type Mailbox } from "./mailbox.ts";
-import { labelOf } from "./record.ts";
+import type { Mailbox } from "./mailbox.ts";
+import { labelOf, type RunRecord } from "./record.ts";
 
 export async function takeUpLeftOver(history: History, mailbox: Mailbox, ctx: ExtensionContext): Promise<void> {
   const { recovered, undelivered } = await history.leftOver();
@@ -27,4 +27,14 @@ export async function takeUpLeftOver(history: History, mailbox: Mailbox, ctx: Ex
     else if (isOurs) mailbox.post(record, { wakes: false });
   }
   mailbox.flush();
+}
+
+/** The ids of the runs whose results a message or a tool's result holds. */
+export function deliveredIn(entries: readonly SessionEntry[]): Set<string> {
+  const ids = entries.flatMap((entry) => {
+    const holder = entry.type === "message" ? entry.message : entry;
+    const details = "details" in holder && holder.details;
+    return isRecord(details) && Array.isArray(details.runs) ? details.runs.map((run: RunRecord) => run?.id) : [];
+  });
+  return new Set(ids);
 }

@@ -12,7 +12,7 @@ import { hasReported, type RunRecord } from "./record.ts";
 import { messagesIn } from "./recovery.ts";
 import { refuseConflict, refuseIncompatible } from "./replay.ts";
 import { endsWell, reportIn } from "./report.ts";
-import type { Branch } from "./worktree.ts";
+import type { Branch, Worktree } from "./worktree.ts";
 
 interface Request {
   library: Library;
@@ -34,6 +34,8 @@ export interface HandleTask {
   prompt: string;
   transcript: SessionManager;
   branch?: Branch;
+  /** So that the next task finds this one's branch, even if Pi is killed. */
+  notePlan(worktree: Worktree): void;
   finish(run: RunRecord): void;
   release(): void;
 }
@@ -105,10 +107,16 @@ export async function beginTask(
           : task,
       transcript,
       branch: record.branch,
+      notePlan: ({ branch: name, base, origin, repository }) =>
+        save({ branch: { name, base, origin, repository, diffstat: "", files: [] } }),
       finish(run) {
         if (savedAnswer !== undefined) return;
         if (request && run.status === "done") Object.assign(request, { text: run.text });
-        save({ answered: record.answered || hasReported(run), running: undefined, branch: run.branch });
+        save({
+          answered: record.answered || hasReported(run),
+          running: undefined,
+          branch: run.branch ?? record.branch,
+        });
       },
       release,
     };

@@ -1,6 +1,6 @@
 // What is known of a run, while it works and afterwards. It is kept on disk, so this is a stored format.
 import type { Message } from "../host/host.ts";
-import { someOf } from "../util/text.ts";
+import { isRecord, someOf } from "../util/text.ts";
 import type { Branch, Worktree } from "./worktree.ts";
 
 export type Usage = Extract<Message, { role: "assistant" }>["usage"];
@@ -40,8 +40,9 @@ export interface RunRecord {
   worktree?: Worktree;
   branch?: Branch & { applied?: boolean };
   transcript?: string;
-  /** How many entries the transcript had before this run, if a handle's earlier tasks are in it. */
+  /** How many entries the transcript had before this run and after it, if a handle's other tasks are in it. */
   firstEntry?: number;
+  endEntry?: number;
   startedAt: string;
   endedAt?: string;
 }
@@ -68,3 +69,10 @@ export function notesOf({ notes, files, branch, status, reason }: RunRecord): st
 /** The sentence that says why there is no report. */
 export const failureOf = ({ status, reason }: RunRecord): string =>
   `The subagent ${status === "failed" ? "failed" : `was ${status}`}: ${reason}`;
+
+/** Adds two records of numbers, key by key. */
+export function sum<T>(a: T | undefined, b: T | undefined): T | undefined {
+  if (typeof a === "number" && typeof b === "number") return (a + b) as T;
+  if (!isRecord(a) || !isRecord(b)) return b ?? a;
+  return Object.fromEntries(Object.keys({ ...a, ...b }).map((key) => [key, sum(a[key], b[key])])) as T;
+}

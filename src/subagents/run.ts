@@ -2,8 +2,7 @@
 import type { Message } from "../host/host.ts";
 import type { PreparedAgent } from "../prepare/agent.ts";
 import type { Asker } from "../ui/dialogs.ts";
-import { isRecord } from "../util/text.ts";
-import { hasEnded, labelOf, type RunRecord, type Status, type Usage } from "./record.ts";
+import { hasEnded, labelOf, type RunRecord, type Status, sum, type Usage } from "./record.ts";
 
 /** What a run can do once its child exists. */
 export interface Controls {
@@ -24,6 +23,7 @@ export class Run implements Asker {
   /** What it is doing, in a few words. */
   activity = "queued";
   controls?: Controls;
+  hasTimedOut = false;
   /** What it was told before it had a child to tell. */
   readonly earlySteering: string[] = [];
   readonly #abort = new AbortController();
@@ -99,11 +99,4 @@ export class Run implements Asker {
       if (--this.#questions === 0 && this.status === "asking") this.update({ status: "running" });
     }
   }
-}
-
-/** Adds two records of numbers, key by key. */
-function sum<T>(a: T | undefined, b: T | undefined): T | undefined {
-  if (typeof a === "number" && typeof b === "number") return (a + b) as T;
-  if (!isRecord(a) || !isRecord(b)) return b ?? a;
-  return Object.fromEntries(Object.keys({ ...a, ...b }).map((key) => [key, sum(a[key], b[key])])) as T;
 }

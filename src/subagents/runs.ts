@@ -5,9 +5,9 @@ import type { Image } from "../host/host.ts";
 import type { PreparedAgent } from "../prepare/agent.ts";
 import type { AgentOptions } from "../prepare/prepare.ts";
 import { explain, MAX, RoleError } from "../util/errors.ts";
-import { once } from "../util/memo.ts";
 import { fingerprint } from "../util/text.ts";
 import type { Budget } from "./budget.ts";
+import { Changes } from "./changes.ts";
 import type { ChildMaker } from "./child.ts";
 import { Handles } from "./handles.ts";
 import { History } from "./history.ts";
@@ -44,7 +44,6 @@ export class Runs {
   /** Each with the count of runs that the user's prompt, which it goes back to, has started. */
   readonly #live = new Map<Run, { started: number }>();
   readonly #listeners = new Set<(run: Run) => void>();
-  readonly #tidy = once(() => this.history.removeOld());
   #prompt = { started: 0 };
   #closedBecause?: string;
 
@@ -54,7 +53,7 @@ export class Runs {
     this.#workshop = {
       ...maker,
       slots: this.slots,
-      changes: [],
+      changes: new Set(),
       save: (record) => this.history.save(record),
       stopChildrenOf: (run) => this.#stop((other) => other.parent === run, `its parent, ${run.record.role}, ended`),
     };
@@ -166,6 +165,7 @@ export class Runs {
 
     const abort = () => void run.stop("it was aborted");
     if (this.#closedBecause) void run.stop(this.#closedBecause);
+    if (caller.run?.signal.aborted) abort();
     if (!background && signal?.aborted) abort();
     if (!background) signal?.addEventListener("abort", abort);
     void run.result.then(() => signal?.removeEventListener("abort", abort));
@@ -184,19 +184,23 @@ export class Runs {
         run.update({ status: "running" }, "working");
         outcome = await work(run, this.#assignment(run, job, named), this.#workshop);
       }
-      named?.finish({ ...record, ...outcome });
     } catch (error) {
       outcome = { status: "failed", reason: explain(error) };
+    }
+    record.endEntry = named?.transcript.getBranch().length;
+    try {
+      named?.finish({ ...record, ...outcome });
+    } catch (error) {
+      record.notes.push(`Its handle could not be saved: ${explain(error)}`);
     }
     named?.release();
     this.slots.release(run);
     this.#live.delete(run);
-    if (!this.#live.size) this.#workshop.changes.length = 0;
     Object.assign(record, outcome, { endedAt: new Date().toISOString() });
+    Changes.prune(this.#workshop.changes);
     this.history.end(record, run.controls?.messages() ?? []);
     run.controls = undefined;
     run.update();
-    this.#tidy();
   }
 
   #assignment({ record, agent }: Run, job: Job, named: HandleTask | undefined) {
@@ -207,6 +211,7 @@ export class Runs {
       isGated: Boolean(job.gate) || agent.gate === "operator",
       worktreeName: named ? fingerprint(named.key) : record.id,
       earlierBranch: named?.branch,
+      notePlan: named?.notePlan,
       openTranscript: (cwd: string) => {
         record.transcript = this.history.createTranscript(record.id, named?.transcript.getSessionFile());
         record.firstEntry = named?.transcript.getBranch().length;

@@ -52,6 +52,8 @@ export class Slots {
   async without<T>(run: Run | undefined, event: Promise<T>): Promise<T> {
     if (!run) return event;
     this.#waits.set(run, (this.#waits.get(run) ?? 0) + 1);
+    // It may be in the queue again after an earlier wait, and must not be given a place while it waits.
+    this.#queue.get(run)?.start();
     this.release(run);
     try {
       return await event;

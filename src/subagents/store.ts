@@ -4,9 +4,10 @@ import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { isOwnerAlive, ownerName } from "../util/lock.ts";
 import { fingerprint, isRecord } from "../util/text.ts";
-import type { RunRecord } from "./record.ts";
+import { hasEnded, type RunRecord } from "./record.ts";
 
-const KEPT_MS = 30 * 24 * 60 * 60 * 1000;
+const HOUR_MS = 60 * 60 * 1000;
+const KEPT_MS = 30 * 24 * HOUR_MS;
 
 export class RunStore {
   readonly #top: string;
@@ -78,7 +79,11 @@ export class RunStore {
     return namesIn(this.#open).flatMap((id) => {
       const mark = join(this.#open, id);
       try {
-        return isOwnerAlive(readFileSync(mark, "utf8"), mark) ? [] : (this.read(id) ?? []);
+        const owner = readFileSync(mark, "utf8");
+        const record = isOwnerAlive(owner, mark) ? undefined : this.read(id);
+        // An app may hold several conversations in this one process.
+        const isOfThisProcess = owner === ownerName() && statSync(mark).mtimeMs >= performance.timeOrigin;
+        return record && (hasEnded(record) || !isOfThisProcess) ? record : [];
       } catch {
         return [];
       }
@@ -87,6 +92,10 @@ export class RunStore {
 
   /** In every project, so that one which is never opened again does not keep its transcripts for ever. */
   removeOld(): void {
+    const stamp = join(this.#top, "tidied");
+    const tidiedAt = statSync(stamp, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+    if (!existsSync(this.#top) || tidiedAt > Date.now() - HOUR_MS) return;
+    writeFileSync(stamp, "", { mode: 0o600 });
     const folders = namesIn(this.#top).flatMap((project) => [
       join(this.#top, project),
       join(this.#top, project, "open"),

@@ -16,7 +16,7 @@ import { hasReported, labelOf, type RunRecord } from "./record.ts";
 import { keepChanges } from "./recovery.ts";
 import type { Run } from "./run.ts";
 import type { Slots } from "./slots.ts";
-import { applyBranch, type Branch, createWorktree, diffSoFar, planWorktree } from "./worktree.ts";
+import { applyBranch, type Branch, createWorktree, diffSoFar, planWorktree, type Worktree } from "./worktree.ts";
 
 /** No timer of Node's takes longer. */
 const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
@@ -31,12 +31,13 @@ export interface Assignment {
   /** For isolation: a name that stays the same for a handle, and the branch of its last task. */
   worktreeName: string;
   earlierBranch?: Branch;
+  notePlan?(worktree: Worktree): void;
 }
 
 export interface Workshop extends ChildMaker {
   slots: Slots;
-  /** Those of every run since the process was last without one. */
-  changes: Changes[];
+  /** Those of every run that is working, or has worked beside one that is. */
+  changes: Set<Changes>;
   save(record: RunRecord): void;
   stopChildrenOf(run: Run): Promise<unknown>;
 }
@@ -45,13 +46,13 @@ export interface Workshop extends ChildMaker {
 export async function work(run: Run, assignment: Assignment, workshop: Workshop): Promise<Outcome> {
   const { record, agent } = run;
   const { inventory } = workshop.library;
-  const startTimer = (seconds = agent.timeout) =>
-    seconds
-      ? setTimeout(
-          () => run.stop(`it reached its timeout of ${seconds} seconds`),
-          Math.min(seconds * 1000, LONGEST_TIMEOUT_MS),
-        )
-      : undefined;
+  const timeOut = () => {
+    run.hasTimedOut = true;
+    void run.stop(`it reached its timeout of ${agent.timeout} seconds`);
+  };
+  const startTimer = () =>
+    agent.timeout ? setTimeout(timeOut, Math.min(agent.timeout * 1000, LONGEST_TIMEOUT_MS)) : undefined;
+  run.signal.addEventListener("abort", () => void workshop.stopChildrenOf(run));
   let timer = startTimer();
   let session: AgentSession | undefined;
   let changes: Changes | undefined;
@@ -62,7 +63,7 @@ export async function work(run: Run, assignment: Assignment, workshop: Workshop)
       agent.isolation === "worktree" ? await isolate(record, assignment, workshop) : assignment.caller.place;
     const tracked = new Changes(run, place.cwd, workshop.changes);
     changes = tracked;
-    workshop.changes.push(tracked);
+    workshop.changes.add(tracked);
     const requests = new Requests(run);
     const child = { run, place, requests, changes, ceilings: assignment.caller.ceilings };
     session = await openChild(workshop, child, assignment.openTranscript(place.cwd));
@@ -94,7 +95,10 @@ export async function work(run: Run, assignment: Assignment, workshop: Workshop)
     );
 
   if (record.worktree) await keepChanges(record);
-  else Object.assign(record, await changes?.summary());
+  else {
+    const unknown = (error: unknown) => void record.notes.push(`Its changes could not be listed: ${messageOf(error)}`);
+    Object.assign(record, await changes?.summary().catch(unknown));
+  }
   if (assignment.isGated && hasReported({ ...record, ...outcome })) record.notes.push(await carryOut(review, record));
   return review?.verdict === "rejected" ? { ...outcome, status: "rejected", reason: "the user rejected it" } : outcome;
 }
@@ -111,6 +115,7 @@ async function isolate(
   // Saved first, so that the next start finds the worktree if this process is killed.
   record.worktree = worktree;
   save(record);
+  assignment.notePlan?.(worktree);
   await createWorktree(worktree);
   return { cwd: worktree.cwd, root: join(worktree.cwd, relative(cwd, root)), worktree: worktree.folder };
 }

@@ -1,8 +1,6 @@
 // `delegate`: starts a subagent, waits for it or leaves it in the background, and steers or stops one that is there.
 import { defineTool } from "@mariozechner/pi-coding-agent";
 import { type Static, Type } from "@sinclair/typebox";
-import type { Catalog } from "../catalog/catalog.ts";
-import { isOffered } from "../catalog/entry.ts";
 import type { Library } from "../session/library.ts";
 import type { Mailbox } from "../subagents/mailbox.ts";
 import type { Caller } from "../subagents/preparation.ts";
@@ -14,10 +12,7 @@ import type { Runs } from "../subagents/runs.ts";
 import { delegateRenderers } from "../subagents/views.ts";
 import { explain, RoleError } from "../util/errors.ts";
 import { oneLine, someOf } from "../util/text.ts";
-import { namesWithin } from "../util/tokens.ts";
 import { type Answer, answer } from "./answer.ts";
-
-const TOKENS_FOR_NAMES = 80;
 
 const parameters = Type.Object({
   role: Type.Optional(Type.String()),
@@ -43,32 +38,35 @@ interface Call {
   owner: string;
   signal?: AbortSignal;
   onUpdate?(progress: Answer): void;
+  /** Lets the next call for the same handle go ahead. */
+  onStarted(): void;
 }
 
-/** The user's and the project's roles, as far as they fit. `list_roles` has the rest. */
-export function callableRoles(catalog: Catalog): string {
-  const own = catalog.entries().filter((entry) => isOffered(entry) && ["project", "user"].includes(entry.source));
-  const names = own.sort((a, b) => a.source.localeCompare(b.source)).map(({ name }) => oneLine(name, 64));
-  const shown = namesWithin(names, TOKENS_FOR_NAMES);
-  return shown.length ? `. Roles: ${shown.join(", ")}; more in list_roles` : "";
-}
-
-export const delegateTool = (uses: Uses, roles = "") =>
-  defineTool({
+export function delegateTool(uses: Uses, roles = "") {
+  // Calls in one message run side by side. A second one for a handle must find the run that the first has started.
+  const starts = new Map<string, Promise<void>>();
+  return defineTool({
     name: "delegate",
     description: `Run a role as a subagent that sees only the task. Reuse a handle (any name) to continue, steer or stop one. A background result arrives by itself${roles}`,
     parameters,
     ...delegateRenderers,
     async execute(_id, input, signal, onUpdate, ctx): Promise<Result> {
-      const { host } = uses.library.inventory;
-      const { result, failed } = await delegate(uses, input, {
-        owner: ctx.sessionManager.getSessionId(),
-        signal,
-        onUpdate,
-      }).catch((error) => ({ result: answer(explain(error), oneLine(explain(error), 400)), failed: true }));
-      return failed ? host.failure(result) : result;
+      const handle = input.handle?.toLowerCase();
+      const earlier = starts.get(handle ?? "");
+      let onStarted = () => {};
+      const started = new Promise<void>((resolve) => {
+        onStarted = resolve;
+      });
+      if (handle) starts.set(handle, started);
+      await earlier;
+      const call = { owner: ctx.sessionManager.getSessionId(), signal, onUpdate, onStarted };
+      const { result, failed } = await delegate(uses, input, call)
+        .catch((error) => ({ result: answer(explain(error), oneLine(explain(error), 400)), failed: true }))
+        .finally(onStarted);
+      return failed ? uses.library.inventory.host.failure(result) : result;
     },
   });
+}
 
 async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result: Result; failed?: boolean }> {
   const { runs, mailbox, library } = uses;
@@ -80,7 +78,7 @@ async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result:
       throw new Error(
         `No subagent is running under the handle "${handle ?? ""}". Running: ${someOf(mailbox.handles())}.`,
       );
-    mailbox.forget(running);
+    mailbox.answeredByTool(running);
     return { result: resultOf(await running.stop("you stopped it")) };
   }
   if (!task.trim()) throw new Error("`task` is empty. Say what the subagent is to do.");
@@ -100,8 +98,9 @@ async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result:
   // It may wait for an earlier task of the same handle.
   const { run, replayed } = await (handle ? runs.slots.without(caller.run, starting) : starting);
   const { record } = run;
+  if (record.background) mailbox.expect(run, { wakes: true });
+  call.onStarted();
   if (record.background) {
-    mailbox.expect(run, { wakes: true });
     const state = replayed
       ? `Continuing "${record.handle}"`
       : `Started ${record.role} with the new handle "${record.handle}"`;
@@ -118,6 +117,7 @@ async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result:
     record.notes.push("Background runs need current Pi, so this one was waited for.");
   const unsubscribe = showProgress(run, call.onUpdate);
   await runs.slots.without(caller.run, run.result).finally(unsubscribe);
+  mailbox.answeredByTool(run);
   return { result: resultOf(record), failed: !hasReported(record) };
 }
 

@@ -16,7 +16,8 @@ function stored(pi, ending = ".json") {
     .map((name) => `${folder}/${name}`);
 }
 
-const runCommand = (args) => `/roles ${JSON.stringify(["run", "--json", ...args])}`;
+const runCommand = (args) =>
+  `/roles run --json ${args.map((word) => (word.includes(" ") ? `"${word}"` : word)).join(" ")}`;
 /** `run` without the bin in between, so that a kill reaches Pi itself. */
 const runArgs = (...args) => ["--no-session", "-p", runCommand(args)];
 async function run(pi, args, flags = []) {
@@ -28,7 +29,7 @@ test("after a restart a handle continues with its saved configuration, whatever 
   const pi = await startPi(t, { roles, skills: ["lint", "deploy"] });
   const existsByThen = () => `saved: ${stored(pi).length}`;
   const first = await pi.ask(null, { replies: [delegate("one"), existsByThen] });
-  assert.deepEqual(first.results, ["saved: 1"]);
+  assert.deepEqual(first.results, ['saved: 1\n\n["h" is a new handle, so it knew of no earlier task.]']);
   for (const path of [...stored(pi), ...stored(pi, ".jsonl")]) assert.equal(statSync(path).mode & 0o077, 0);
 
   for (const change of [() => pi.setRole("r", "tools: bash"), () => rmSync(`${pi.agentDir}/agents/r.md`)]) {
@@ -116,6 +117,16 @@ test("whatever is gone or damaged gives RESUME_INCOMPATIBLE with the cause, and 
   }
   const again = await run(pi, args, flags);
   assert.deepEqual([again.replayed, again.prompts], [true, ["task", "task"]]);
+});
+
+test("one damaged line in the middle of a transcript gives RESUME_INCOMPATIBLE", async (t) => {
+  const pi = await startPi(t, { roles, skills: ["lint"] });
+  await pi.ask(null, { replies: [delegate("one"), "first", delegate("two")] });
+  const [transcript] = stored(pi, ".jsonl");
+  pi.write({ [transcript]: pi.read(transcript).replace('"text":"two"', '"text":"two') });
+  const { results, requests } = await pi.ask(null, { args: ["-c"], replies: [delegate("three")] });
+  assert.match(results.at(-1), /^RESUME_INCOMPATIBLE.*conversation is damaged/);
+  assert.equal(requests.length, 2);
 });
 
 test("a request id calls the model once, also when the process died before it could record the answer", async (t) => {
