@@ -89,5 +89,7 @@ function toChoice(entry: Entry, catalog: Catalog): Choice {
 function isOnlyLens({ load }: Entry): boolean {
   const role = load();
   if (role instanceof RoleError || !role.lens) return false;
-  return ![role.roles?.length, role.skills?.length, role.tools, role.restrictions.tools?.length, role.model].some(Boolean);
+  return ![role.roles?.length, role.skills?.length, role.tools, role.restrictions.tools?.length, role.model].some(
+    Boolean,
+  );
 }

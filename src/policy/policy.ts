@@ -121,13 +121,16 @@ export function isNamed([own = []]: readonly ToolRules[], tool: string): boolean
   const name = tool.toLowerCase();
   const removes = (rule: ToolRule) => !rule.allow && !rule.ask && !rule.within && !isScoped(rule);
   const since = own.findLastIndex((rule) => removes(rule) && concerns(rule, name)) + 1;
-  const mayRead = () => ruleOn(own, "read", (rule) => !isScoped(rule)).verdict === "allow";
+  const couldRead = (part: string) => {
+    const withoutItsCaps = own.filter(({ within, from }) => !within || from !== part);
+    return ruleOn(withoutItsCaps, "read", (rule) => !isScoped(rule)).verdict === "allow";
+  };
   return own
     .slice(since)
-    .some(({ allow, ask, patterns, switchesOn, searchesWith }) =>
+    .some(({ allow, ask, patterns, from, switchesOn, searchesWith }) =>
       allow || ask
         ? patterns.includes(name)
-        : switchesOn?.includes(name) || (searchesWith?.includes(name) && mayRead()),
+        : switchesOn?.includes(name) || (searchesWith?.includes(name) && couldRead(from)),
     );
 }
 

@@ -122,12 +122,12 @@ test("a record from a newer pi-roles holds the conversation instead of dropping 
 
 const compaction = { keepRecentTokens: 1 };
 
-test("compaction keeps the preparation, whatever became of the file", async (t) => {
+test("compaction keeps the preparation, also of a file that is broken by then", async (t) => {
   const pi = await startPi(t, { roles, skills: ["lint", "deploy"], settings: { compaction } });
   const ui = await pi.open("--role", "a");
   const before = await ui.ask("one");
   await ui.ask("two");
-  pi.setRole("a", "tools: bash");
+  pi.setRole("a", "tools: [bash");
   await ui.send({ type: "compact" });
   const after = await ui.ask("three");
   assert.deepEqual([after.system, after.tools], [before.system, before.tools]);

@@ -195,14 +195,22 @@ test("a dry run changes nothing and calls no model", async (t) => {
 
 test("run fills in parameters, and gives its answer as JSON", async (t) => {
   const pi = await startWithParameter(t);
-  assert.deepEqual(await json(pi, ...RUN), {
+  const { usage, transcript, ...result } = await json(pi, ...RUN);
+  assert.deepEqual(result, {
     status: 0,
     ok: true,
     handle: "dry",
     replayed: false,
     text: "done",
     error: null,
+    model: "test/first",
+    turns: 1,
+    files: [],
+    refused: [],
+    branch: null,
   });
+  assert.equal(usage.totalTokens, 11);
+  assert.match(pi.read(transcript), /"done"/);
   assert.match(pi.requests[0].system, /For a=b, with \{\{TOKEN\}\} and \$TOKEN\./);
 });
 
