@@ -71,22 +71,23 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
   const started = new Promise<void>((resolve) => {
     markStarted = resolve;
   });
-  let flag: string | undefined;
+  let takesFlag = true;
+  const flag = () => (takesFlag ? pi.getFlag("role")?.toString() : undefined);
   const start = once(async () => {
     conversation.begin();
     stopListening.push(showWidget(shared));
-    await startup.openBranch(flag);
+    await startup.openBranch(flag());
     const roles = attempt(() => callableRoles(library.recent()));
     if (roles && !(roles instanceof RoleError)) pi.registerTool(delegateTool({ ...shared, mailbox, caller }, roles));
     markStarted();
     await takeUpLeftOver(runs.history, mailbox, inventory.ctx());
   });
   pi.on("session_start", async ({ reason }, ctx) => {
-    if (reason === "startup" || reason === "new") flag = pi.getFlag("role")?.toString();
+    takesFlag = reason === "startup" || reason === "new";
     await start();
     workflows.tryToHook();
     if (reason !== "startup") return;
-    if (flag && ctx.hasUI && main.role.state.chosen) noteChosen(inventory.agentDir, main.role.state.chosen.role);
+    if (flag() && ctx.hasUI && main.role.state.chosen) noteChosen(inventory.agentDir, main.role.state.chosen.role);
     routing.noticeQuietLenses(ctx);
     // Inside a workflow's child the hook is our parent's.
     if (workflows.state === "taken" && !isForeignChild(pi, ctx))
@@ -254,7 +255,12 @@ function everyConversation(pi: ExtensionAPI, shared: Shared, conversation: Conve
     guard.afterCall(toolCallId);
     enforceTools();
   });
-  pi.on("message_end", ({ message }) => ({ message: guard.explainMissing(message) }));
+  pi.on("message_end", ({ message }, ctx) => {
+    const explained = guard.explainMissing(message);
+    const notice = !subagent && inventory.hasTerminal && explained?.role === "toolResult" && guard.noticeFor(explained);
+    if (notice) tell(ctx, notice);
+    return { message: explained };
+  });
   pi.on("turn_end", ({ toolResults }) => mailbox.afterTurn({ goesOn: toolResults.length > 0 }));
   pi.on("agent_end", () => piSubagents.release());
   // Nothing could wake a subagent or a script once it has ended, so they wait for their background runs.

@@ -25,6 +25,8 @@ export interface Workspace extends Project {
   projects: Project[];
   /** Role folders that other extensions and packages contribute. */
   contributed: string[];
+  /** Our keys in the settings that an app holds in memory. They come after the user's file. */
+  appSettings?: Record<string, unknown>;
 }
 
 export const readableProjects = ({ projects }: Workspace): Project[] =>

@@ -69,10 +69,14 @@ export function loadSettings(workspace: Workspace): Settings {
     skillNames: true,
     maxRuns: 100,
   };
-  for (const project of [undefined, ...readableProjects(workspace)]) {
-    const folder = project ? join(project.root, ".pi") : workspace.agentDir;
+  const layers: { folder: string; project?: Project; given?: Record<string, unknown> }[] = [
+    { folder: workspace.agentDir },
+    { folder: workspace.agentDir, given: workspace.appSettings ?? {} },
+    ...readableProjects(workspace).map((project) => ({ folder: join(project.root, ".pi"), project })),
+  ];
+  for (const { folder, project, given } of layers) {
     const path = settingsPath(folder);
-    const { defaultRole, roles: written, ...others } = readSettingsFile(folder);
+    const { defaultRole, roles: written, ...others } = given ?? readSettingsFile(folder);
     const misplaced = [...Object.keys(others), ...Object.keys(written ?? {})].find((key) =>
       /^(roles\.|overrides\.|default.?role$)/i.test(key),
     );
@@ -99,7 +103,7 @@ export function loadSettings(workspace: Workspace): Settings {
     if (roles.cycle && project?.trust !== "limited") settings.cycle = itemsOf(roles.cycle);
     const maxRuns = roles.maxRuns ?? settings.maxRuns;
     settings.maxRuns = project?.trust === "limited" ? Math.min(maxRuns, settings.maxRuns) : maxRuns;
-    if (!project) settings.capture = roles.capture ?? false;
+    if (!project) settings.capture = roles.capture ?? settings.capture;
     for (const written of [roles.paths ?? []].flat()) {
       settings.paths.push({ value: resolveFrom(folder, written.trim()), path, project });
     }

@@ -9,7 +9,8 @@ import { distinct, NOT_LOGGED_IN, problemLines, type Review, reviewer } from "..
 import { attempt, type Problem, RoleError, warning } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";
 import { isPattern } from "../util/patterns.ts";
-import { count, defineCommand } from "./command.ts";
+import { count } from "../util/text.ts";
+import { defineCommand } from "./command.ts";
 
 export const check = defineCommand({
   name: "check",

@@ -5,7 +5,6 @@ import { recentRoles } from "../catalog/recent.ts";
 import { print } from "../host/output.ts";
 import { compose, lastSet } from "../prepare/compose.ts";
 import { prepareAgent } from "../prepare/prepare.ts";
-import { describeCost } from "../ui/cost.ts";
 import { badge, paint } from "../ui/labels.ts";
 import { type Choice, Picker, type Preview } from "../ui/picker.ts";
 import { attempt, RoleError } from "../util/errors.ts";
@@ -67,7 +66,7 @@ export async function pickRole({ main, library, inventory, ctx }: Uses): Promise
         ),
       ],
       ["model", [model, thinking].filter(Boolean).join(", thinking ")],
-      ["cost", describeCost(agent, library.skillView(agent), inventory.skills())],
+      ["cost", library.costOf(agent)],
     ];
   };
   return ctx.ui.custom<string | undefined>(

@@ -108,6 +108,3 @@ export function columns(rows: readonly (readonly string[])[], indent = ""): stri
     cell + " ".repeat(Math.max(0, (widths[index] ?? 0) - visibleWidth(cell)));
   return rows.map((row) => (indent + row.map(padded).join("  ")).trimEnd());
 }
-
-export const count = (number: number, thing: string): string =>
-  `${number.toLocaleString("en")} ${thing}${number === 1 ? "" : "s"}`;

@@ -9,11 +9,11 @@ import { type Context, prepareEntry } from "../prepare/prepare.ts";
 import { askTicks } from "../ui/ask-ticks.ts";
 import { type Group, tickedIn } from "../ui/ticks.ts";
 import { attempt, explain, RoleError } from "../util/errors.ts";
-import { oneLine, someOf } from "../util/text.ts";
-import { type Call, columns, count, defineCommand, type Report } from "./command.ts";
+import { count, oneLine, someOf } from "../util/text.ts";
+import { type Call, columns, defineCommand, type Report } from "./command.ts";
 import { checkDefault, currentDefault, isEverywhere, onlyHere, saveDefault } from "./init-default.ts";
 import { LEAN, nameProblem, type Proposed, pathOf, propose, textOf } from "./init-proposal.ts";
-import { figure, listable, pastUse, roleCost, stockCost } from "./skills-use.ts";
+import { figure, listable, pastUse, stockCost } from "./skills-use.ts";
 
 /** Written only where `roles.shipped: false` has taken the shipped one away. */
 const OWN_LEAN: Proposed = {
@@ -91,7 +91,7 @@ function costOf({ library }: Call, { roles, context }: Plan, name: string): stri
   const draft = (of: Proposed) => toEntry(fileRole(pathOf(of, catalog), textOf(of)), "user");
   const entry = role ? draft(role) : (catalog.find(name) ?? draft(OWN_LEAN));
   const agent = attempt(() => prepareEntry(entry, {}, context));
-  return agent instanceof RoleError ? oneLine(agent.message) : roleCost(library, agent);
+  return agent instanceof RoleError ? oneLine(agent.message) : library.costOf(agent);
 }
 
 /** Lets the user change `plan`, and says whether they accepted it. */

@@ -15,8 +15,8 @@ import { roleSection } from "../session/role-section.ts";
 import { rulesFor, withRules } from "../session/state.ts";
 import { describeCost } from "../ui/cost.ts";
 import { badge } from "../ui/labels.ts";
-import { oneLine } from "../util/text.ts";
-import { columns, count, defineCommand, parametersOf, SET } from "./command.ts";
+import { count, oneLine } from "../util/text.ts";
+import { columns, defineCommand, parametersOf, SET } from "./command.ts";
 import { stateOf } from "./shipped.ts";
 
 function asJson({ entry, agent, problems }: Review, { model }: MainRole) {
@@ -111,7 +111,7 @@ export const show = defineCommand({
       ["Sandbox", toolNames(agent).some((rule) => rule.includes(SANDBOX)) ? describeSandbox(context) : ""],
       ["Limits", BUDGETS.flatMap((field) => (agent[field] ? `${field} ${agent[field]}` : [])).join(", ")],
       ["Next", agent.handoffs?.map(({ role }) => role).join(", ") ?? ""],
-      ["Cost", describeCost(agent, library.skillView(agent), library.inventory.skills())],
+      ["Cost", describeCost(agent.instructions, library.skillView(agent), library.inventory.skills())],
     ];
     const sections = [
       [

@@ -49,7 +49,7 @@ export const role = {
       tell(ctx, explain(error), "error");
       if (ctx.hasUI) return text ? ctx.ui.setEditorText(`/role ${argument}`) : undefined;
       process.exitCode = 2;
-      if (!main.role.state.chosen && error instanceof RoleError) startup.block(error);
+      if (error instanceof RoleError) startup.block(error);
       return;
     }
     if (text) await send(uses, text, { expand: true });

@@ -1,16 +1,15 @@
 // What `init` and `skills` both show of a skill: what it costs, and how often it was loaded.
+
 import { join } from "node:path";
 import type { Skill } from "@mariozechner/pi-coding-agent";
 import type { Inventory } from "../host/inventory.ts";
 import { stockSkillSection } from "../host/skill-section.ts";
-import type { PreparedAgent } from "../prepare/agent.ts";
 import type { SkillFacts } from "../prepare/prepare.ts";
 import { type PastUse, readPastUse } from "../search/past-use.ts";
-import type { Library } from "../session/library.ts";
-import { describeCost, tokensIn } from "../ui/cost.ts";
+import { tokensIn } from "../ui/cost.ts";
 import type { Item } from "../ui/ticks.ts";
 import { resolveFrom } from "../util/paths.ts";
-import { count } from "./command.ts";
+import { count } from "../util/text.ts";
 
 export const figure = (number: number): string => number.toLocaleString("en");
 
@@ -24,9 +23,6 @@ export const listable = <T extends Listable>(skills: readonly T[]): T[] =>
 export const costOf = ({ name, description }: Skill): number => tokensIn(`- ${name}: ${description}\n`);
 
 export const stockCost = (skills: Skill[]): number => tokensIn(stockSkillSection(skills));
-
-export const roleCost = (library: Library, agent: PreparedAgent): string =>
-  describeCost(agent, library.skillView(agent), library.inventory.skills());
 
 export function toItem(skill: Skill, { uses }: PastUse, ticked: boolean): Item {
   const used = uses.get(skill.name);

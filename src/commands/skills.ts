@@ -13,11 +13,11 @@ import { box, type Group, tickedIn } from "../ui/ticks.ts";
 import { attempt, didYouMean, nearest, RoleError, UsageError } from "../util/errors.ts";
 import { cached } from "../util/memo.ts";
 import { checkPatterns, isPattern } from "../util/patterns.ts";
-import { oneLine, someOf } from "../util/text.ts";
+import { count, oneLine, someOf } from "../util/text.ts";
 import { afterChange, PROJECT, report } from "./change.ts";
-import { type Call, columns, count, defineCommand, type Report } from "./command.ts";
+import { type Call, columns, defineCommand, type Report } from "./command.ts";
 import { type SkillsFile, skillsFile } from "./skills-save.ts";
-import { costOf, figure, type Listable, listable, pastUse, roleCost, stockCost, toItem } from "./skills-use.ts";
+import { costOf, figure, type Listable, listable, pastUse, stockCost, toItem } from "./skills-use.ts";
 
 const NO_SKILLS = "No skills are installed that the model can see.";
 
@@ -90,7 +90,7 @@ async function table({ inventory, library }: Call, context: Context, agent?: Pre
     "",
     `Tokens are for each request of a role that lists it. Uses are in ${count(conversations, "past conversation")}.`,
     agent
-      ? `${agent.role} lists ${count(agent.skills.length, "skill")}: ${roleCost(library, agent)}.`
+      ? `${agent.role} lists ${count(agent.skills.length, "skill")}: ${library.costOf(agent)}.`
       : `With no role, these cost about ${figure(stockCost(inventory.skills()))} tokens a request.`,
   ];
   return { json: { role: agent?.role, skills: rows, conversations }, text: rows.length ? lines.join("\n") : NO_SKILLS };
@@ -130,7 +130,7 @@ async function fromChecklist({ inventory, library, dialogs }: Call, agent: Prepa
   const group: Group = { name: agent.role, about: agent.description, items };
   const ticked = () => new Set(tickedIn(group).map(({ name }) => name));
   const total = () => {
-    const cost = roleCost(library, { ...agent, skillSelectors: file.selectorsFor(ticked()) });
+    const cost = library.costOf({ ...agent, skillSelectors: file.selectorsFor(ticked()) });
     return `${figure(ticked().size)} of ${figure(items.length)}: ${cost}`;
   };
   const ticks = { title: `Skills of ${agent.role}`, intro: [], groups: [group], total };
@@ -169,7 +169,7 @@ async function save(
     ...(added.length ? [`Added: ${someOf(added)}`] : []),
     ...(removed.length ? [`Removed: ${someOf(removed)}`] : []),
     ...(held.length ? [`Not in force while you have not trusted this project: ${someOf(held)}`] : []),
-    `${agent.role} lists ${count(listed.size, "skill")}: ${roleCost(call.library, agent)}.`,
+    `${agent.role} lists ${count(listed.size, "skill")}: ${call.library.costOf(agent)}.`,
     ...keptLine(kept ?? undefined),
     ...afterChange(call, entry),
   ];

@@ -3,8 +3,8 @@
 import { canFire, installedLenses } from "../routing/installed.ts";
 import { readLog } from "../routing/log.ts";
 import { tally } from "../search/words.ts";
-import { someOf } from "../util/text.ts";
-import { columns, count, defineCommand } from "./command.ts";
+import { count, someOf } from "../util/text.ts";
+import { columns, defineCommand } from "./command.ts";
 
 /** Fewer than this is chance. */
 const OFTEN = 3;

@@ -74,8 +74,18 @@ export class Inventory {
       agentDir,
       cwd,
       contributed: [...new Set([...packs.map(({ folder }) => folder), ...contributed])],
+      appSettings: this.#appSettings(),
       ...projects,
     };
+  }
+
+  #appSettings(): Workspace["appSettings"] {
+    const manager = this.session().settingsManager;
+    const read = (key: string): Record<string, unknown> => Reflect.get(manager, key);
+    const [merged, global] = [read("settings"), read("globalSettings")];
+    const { defaultRole, roles } = "globalSettingsPath" in read("storage") ? ({} as typeof global) : global;
+    const isOverridden = ![global, read("projectSettings")].some((each) => each.defaultRole === merged.defaultRole);
+    return { defaultRole: isOverridden ? merged.defaultRole : defaultRole, roles };
   }
 
   flagsAllow(tool: string): boolean {

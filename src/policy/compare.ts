@@ -4,7 +4,7 @@ import { GROUPS } from "../role/tools.ts";
 import { combine, overlay, type Regions, regionsOf, regionsUnder, workingTools, writeRegion } from "./access.ts";
 import { holdsReadBack } from "./decide-line.ts";
 import { isStricter, type Policy, permits, readExceptions, withCaps } from "./policy.ts";
-import { mayWriteProtected, protects } from "./protected.ts";
+import { mayWriteProtected, NOTHING_NAMED, protects } from "./protected.ts";
 
 /**
  * What `after` gains over `before`, as rules that a user would write. With `lateTools`, a pattern also stands for the
@@ -45,9 +45,10 @@ function protectedExcess(before: Policy, after: Policy, tool: string): string[] 
   const names = (rule: ToolRule) =>
     rule.scope !== undefined && (rule.allow || rule.ask) && rule.patterns.includes(tool);
   if (!after.lists.flatMap(withCaps).some((rule) => names(rule) && opens(rule))) return [];
-  const closed = { text: "", allow: true, patterns: [], from: "" };
   const onProtected = ({ lists }: Policy) =>
-    combine(lists.map((list) => (protects(list) ? regionsOf([closed, ...list], tool, opens) : regionsOf(list, tool))));
+    combine(
+      lists.map((list) => (protects(list) ? regionsOf([NOTHING_NAMED, ...list], tool, opens) : regionsOf(list, tool))),
+    );
   return excessOver(onProtected(before), onProtected(after), tool);
 }
 

@@ -17,11 +17,10 @@ import {
   readExceptions,
   ruleOn,
   strictest,
-  type ToolRules,
   withCaps,
   withCompanion,
 } from "./policy.ts";
-import { isProtected, mayWriteProtected, protects } from "./protected.ts";
+import { isProtected, mayWriteProtected, NOTHING_NAMED, protects } from "./protected.ts";
 
 export interface Call {
   tool: string;
@@ -74,7 +73,7 @@ function decidePath(policy: Policy, tool: string, path: string, whole: Ruling): 
       [written, real].some((each) => isProtected(each, surroundings))
     ) {
       const opens = (rule: ToolRule) => mayWriteProtected(rule, surroundings) && fits(rule);
-      const named = strictest(guarded.map((list) => onProtected(list, tool, opens)));
+      const named = strictest(guarded.map((list) => ruleOn([NOTHING_NAMED, ...list], tool, opens)));
       const reason = `${oneLine(path)} is protected, because it decides what roles may do`;
       return { ...strictest([ruling, named]), reason, lifts };
     }
@@ -88,12 +87,6 @@ function decidePath(policy: Policy, tool: string, path: string, whole: Ruling): 
 
 /** Whether a scope that asks or denies gave the ruling. */
 const isByScope = ({ rule, verdict }: Ruling): boolean => verdict !== "allow" && rule !== undefined && isScoped(rule);
-
-function onProtected(list: ToolRules, tool: string, opens: (rule: ToolRule) => boolean): Ruling {
-  const ruling = ruleOn(list, tool, opens);
-  // A list that starts from everything has named nothing.
-  return ruling.rule ? ruling : { verdict: "deny" };
-}
 
 /** The scope that fits this path and no other. */
 function scopeFor({ real, isWholeFolder }: Target, root: string): string {

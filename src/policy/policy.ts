@@ -60,8 +60,12 @@ export const concerns = (rule: ToolRule, name: string): boolean => applies(rule,
 export function ruleOn(list: ToolRules, tool: string, fits: (rule: ToolRule) => boolean): Ruling {
   let ruling = startOf(list);
   for (const rule of list) {
-    if (rule.within) ruling = strictest([ruling, capped(ruleOn(rule.within, tool, fits), rule)]);
-    else if (concerns(rule, tool) && fits(rule)) ruling = afterRule(ruling, rule);
+    if (rule.within) {
+      const inner = capped(ruleOn(rule.within, tool, fits), rule);
+      // Where the two agree, a scope says more about the call than a rule for the whole tool does.
+      const isCloser = inner.rule && isScoped(inner.rule) && !(ruling.rule && isScoped(ruling.rule));
+      ruling = strictest(isCloser ? [inner, ruling] : [ruling, inner]);
+    } else if (concerns(rule, tool) && fits(rule)) ruling = afterRule(ruling, rule);
   }
   return ruling;
 }

@@ -10,6 +10,9 @@ import type { Surroundings } from "./surroundings.ts";
 // Windows ignores dots and spaces at the end of a name, and has short names.
 const FOLDER = /^(\.(pi|git)[. ]*(:.*)?|(pi|git)~\d)$/i;
 
+/** Put first, it makes a list start from nothing: one that starts from everything has named no protected path. */
+export const NOTHING_NAMED: ToolRule = { text: "", allow: true, patterns: [], from: "" };
+
 /** Whether `list` keeps its role out of protected paths. With an unscoped shell that would be pretence. */
 export function protects(list: ToolRules): boolean {
   const shell = regionsOf(list, "bash");

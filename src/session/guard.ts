@@ -114,7 +114,7 @@ export class Guard implements InnerHooks {
     const cause = decision.confinement === "sandbox" ? sandbox.explain(text) : undefined;
     if (!cause || (!event.isError && !/: Read-only file system$/m.test(text))) return false;
     permissions.noteRefusal({ role: role.name, rules: [exactRule("bash", line?.trim())], inSandbox: true });
-    event.content = [...event.content, { type: "text", text: `\n[${cause}]` }];
+    event.content = [...event.content, { type: "text", text: `\n[${cause}${this.#wayOut}]` }];
     return true;
   }
 
@@ -132,6 +132,15 @@ export class Guard implements InnerHooks {
     if (first?.type !== "text" || !first.text.startsWith(`Tool ${message.toolName} `)) return undefined;
     const { reason } = this.#refuse({ tool: message.toolName, input: {} }, outsideRole(message.toolName));
     return { ...message, content: [{ type: "text", text: reason }] };
+  }
+
+  /** The screen has shown Pi's "not found" by the time that the message is changed, so the user is told apart. */
+  noticeFor({ toolName }: { toolName: string }): string | undefined {
+    const { role } = this.#setup;
+    const isKnown = () => role.tools.facts().some(({ name }) => name === toolName);
+    return role.allowsTool(toolName) || !isKnown()
+      ? undefined
+      : `${toolName} is outside the role ${oneLine(role.name, 60)}. /roles allow can lift that.`;
   }
 
   /** The next request can be built before `message_end` has been dealt with. */
@@ -174,12 +183,16 @@ export class Guard implements InnerHooks {
     return { block: true, reason: `NOT_ALLOWED: the user refused this call.${remark}` };
   }
 
+  get #wayOut(): string {
+    return this.#setup.dialogs.hasUI ? " The user can lift that with /roles allow." : "";
+  }
+
   #refuse(call: Call, { reason, lifts }: Decision): { block: true; reason: string } {
-    const { role, permissions, subagent, dialogs } = this.#setup;
+    const { role, permissions, subagent } = this.#setup;
     subagent?.noteRefusal(writeCall(call));
     if (lifts?.length) permissions.noteRefusal({ role: role.name, rules: lifts });
     const name = (role.active ?? role.state.chosen)?.role ?? "off";
-    const wayOut = dialogs.hasUI && lifts?.length ? " The user can lift that with /roles allow." : "";
+    const wayOut = lifts?.length ? this.#wayOut : "";
     return {
       block: true,
       reason: `NOT_ALLOWED: ${reason}. The role "${name}" allows: ${someOf(role.toolNames(), 40)}.${wayOut}`,

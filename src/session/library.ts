@@ -11,8 +11,10 @@ import type { Sandbox } from "../policy/sandbox/index.ts";
 import type { Surroundings } from "../policy/surroundings.ts";
 import type { PreparedAgent } from "../prepare/agent.ts";
 import type { Context } from "../prepare/prepare.ts";
+import { describeCost } from "../ui/cost.ts";
 import { attempt, RoleError } from "../util/errors.ts";
 import { once } from "../util/memo.ts";
+import { roleSection } from "./role-section.ts";
 
 export class Library {
   readonly inventory: Inventory;
@@ -64,6 +66,12 @@ export class Library {
   skillView({ skillSelectors, limits }: PreparedAgent): SkillView {
     const canLoad = this.inventory.flagsAllow("load_skill") && permits(limits, "load_skill", this.tools);
     return { selectors: skillSelectors, canLoad, namesOthers: this.#last?.catalog.settings.skillNames ?? true };
+  }
+
+  /** What `agent` adds to each request: its text, the line with its scopes, and its skills. */
+  costOf(agent: PreparedAgent): string {
+    const policy = { lists: agent.limits, tools: once(this.tools), surroundings: this.surroundings(this.place()) };
+    return describeCost(roleSection(agent.instructions, policy), this.skillView(agent), this.inventory.skills());
   }
 
   /** Where the main agent works. */

@@ -30,6 +30,8 @@ export class Startup {
   readonly #main: MainRole;
   readonly #declined = new Set<string>();
   #last: Phase = { name: "not started" };
+  /** The role that `defaultRole` gave. */
+  #byDefault?: string;
 
   constructor(pi: ExtensionAPI, library: Library, main: MainRole) {
     this.#pi = pi;
@@ -60,9 +62,11 @@ export class Startup {
     if (this.blocker && ctx.hasUI) tell(ctx, `${explain(this.blocker)}\n${WAY_OUT}`, "error");
   }
 
-  /** Holds the prompts of a script whose `/role` failed, which were not meant to run with every tool. */
+  /** Holds the prompts of a script whose `/role` failed, unless the script has named the role that it is still in. */
   block(error: RoleError): void {
-    this.#last = { name: "blocked", state: this.#main.role.state, error, retries: false };
+    const { state } = this.#main.role;
+    if (!state.chosen || state.chosen.role === this.#byDefault)
+      this.#last = { name: "blocked", state, error, retries: false };
   }
 
   /** The flag does not apply after `/reload`, which is how users retry once they have mended the file. */
@@ -123,6 +127,7 @@ export class Startup {
       const name = wanted ?? (recorded ? recorded.wanted : this.#defaultRole());
       if (name !== undefined) await main.choose(name);
       else await (recorded ? this.#reread(recorded.state, () => true) : main.enter({}));
+      if (!wanted && !recorded) this.#byDefault = main.role.state.chosen?.role;
       // A script gets all the warnings in one line, once names can be checked too.
       if (ctx.hasUI) main.warn(main.fileWarnings());
       this.#last = { name: "entered", state: main.role.state };

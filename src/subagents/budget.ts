@@ -1,4 +1,5 @@
 // Turn and cost limits. They bound a run together with its descendants, and end it with one last request to report.
+import { count } from "../util/text.ts";
 import type { Run } from "./run.ts";
 
 export interface Budget {
@@ -14,7 +15,7 @@ export function limitReached(run: Run): string | undefined {
   for (const { agent, record } of run.lineage) {
     const whose = record === run.record ? "its" : `${record.role}'s`;
     if (record.turns >= (agent.maxTurns ?? Number.POSITIVE_INFINITY))
-      return `it reached ${whose} limit of ${agent.maxTurns} turns (maxTurns)`;
+      return `it reached ${whose} limit of ${count(agent.maxTurns ?? 0, "turn")} (maxTurns)`;
     if ((record.usage?.cost.total ?? 0) >= (agent.maxCost ?? Number.POSITIVE_INFINITY))
       return `it reached ${whose} limit of $${agent.maxCost} (maxCost)`;
   }

@@ -5,7 +5,7 @@ import { closeChild } from "../host/child.ts";
 import type { Image } from "../host/host.ts";
 import { explain, messageOf } from "../util/errors.ts";
 import { realPath } from "../util/paths.ts";
-import { someOf } from "../util/text.ts";
+import { count, someOf } from "../util/text.ts";
 import { Requests } from "./budget.ts";
 import { Changes } from "./changes.ts";
 import { type ChildMaker, openChild } from "./child.ts";
@@ -48,7 +48,7 @@ export async function work(run: Run, assignment: Assignment, workshop: Workshop)
   const { inventory } = workshop.library;
   const timeOut = () => {
     run.hasTimedOut = true;
-    void run.stop(`it reached its timeout of ${agent.timeout} seconds`);
+    void run.stop(`it reached its timeout of ${count(agent.timeout ?? 0, "second")}`);
   };
   const startTimer = () =>
     agent.timeout ? setTimeout(timeOut, Math.min(agent.timeout * 1000, LONGEST_TIMEOUT_MS)) : undefined;

@@ -6,7 +6,7 @@ import { cached } from "../util/memo.ts";
 export const tokensIn = (text: string): number => Math.ceil(text.length / 4);
 const stockCosts = new WeakMap<Skill[], number>();
 
-export function describeCost({ instructions }: { instructions: string }, view: SkillView, skills: Skill[]): string {
+export function describeCost(instructions: string, view: SkillView, skills: Skill[]): string {
   const own = tokensIn(instructions + skillSection(view, skills));
   const stock = cached(stockCosts, skills, () => tokensIn(stockSkillSection(skills)));
   const number = (value: number) => Math.abs(value).toLocaleString("en");

@@ -82,3 +82,6 @@ export function someOf(names: readonly string[], most = 20): string {
   if (!names.length) return "none";
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }
+
+export const count = (number: number, thing: string): string =>
+  `${number.toLocaleString("en")} ${thing}${number === 1 ? "" : "s"}`;

@@ -89,3 +89,18 @@ test("a role does not switch on the built-in tools that an app left off", async 
   const pi = await startPi(t, { settings: { defaultRole: "worker" } });
   assert.deepEqual(working(await runApp(pi, '{ session: { noTools: "builtin" } }')), []);
 });
+
+const DEFAULTS = '{ defaultProvider: "test", defaultModel: "first" }';
+const WAYS_TO_A_ROLE = {
+  "the flag, without bindExtensions": '{ role: "mine", binds: false }',
+  "settings that it holds in memory": `{ session: { settingsManager: sdk.SettingsManager.inMemory({ ...${DEFAULTS},
+    defaultRole: "worker", roles: { overrides: { worker: { tools: "read, grep" } } } }) } }`,
+  "an override of its settings": `{ session: { settingsManager: ((manager) => (manager.applyOverrides({ defaultRole: "mine" }), manager))(
+    sdk.SettingsManager.create(process.cwd(), process.env.APP_AGENT_DIR)) } }`,
+};
+for (const [way, setup] of Object.entries(WAYS_TO_A_ROLE)) {
+  test(`an app gets its role through ${way}`, async (t) => {
+    const pi = await startPi(t, { roles: { mine: "tools: read, grep" } });
+    assert.deepEqual(working(await runApp(pi, setup)), ["grep", "read"]);
+  });
+}

@@ -90,6 +90,12 @@ test("a script that mistypes /role does not go on with every tool", async (t) =>
   assert.deepEqual([status, requests.length], [2, 0]);
 });
 
+test("nor does it go on in the default role", async (t) => {
+  const pi = await startPi(t, { settings: { defaultRole: "lean" } });
+  const { status, requests } = await pi.run(["-p", "/role revewer", "audit this"]);
+  assert.deepEqual([status, requests.length], [2, 0]);
+});
+
 test("with a UI, prompts are held until the user picks a role, through /reload too", async (t) => {
   const pi = await startPi(t, { roles: { reader: "tools: read" } });
   const ui = await pi.open("--role", "raeder");

@@ -1,4 +1,4 @@
-// An app on Pi's SDK. `SETUP` is source for its options: `{loader, session, binds}`.
+// An app on Pi's SDK. `SETUP` is source for its options: `{loader, session, binds, role}`.
 import * as fs from "node:fs";
 
 const sdk = await import(process.env.PI_SDK);
@@ -6,7 +6,8 @@ const {
   loader: more = {},
   session: options = {},
   binds = true,
-} = new Function("fs", `return ${process.env.SETUP}`)(fs);
+  role,
+} = new Function("fs", "sdk", `return ${process.env.SETUP}`)(fs, sdk);
 const agentDir = process.env.APP_AGENT_DIR;
 const resourceLoader = new sdk.DefaultResourceLoader({ cwd: process.cwd(), agentDir, ...more });
 await resourceLoader.reload();
@@ -16,6 +17,7 @@ const { session } = await sdk.createAgentSession({
   sessionManager: sdk.SessionManager.inMemory(),
   ...options,
 });
+if (role) session.extensionRunner.setFlagValue("role", role);
 if (binds) await session.bindExtensions({});
 await session.prompt("hello");
 process.exit();

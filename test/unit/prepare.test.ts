@@ -225,3 +225,11 @@ test("a budget or an isolation that cannot be read refuses the role", (t) => {
   for (const written of ["maxTurns: few", "maxCost: -1", "timeout: soon", "isolation: container"])
     assert.throws(() => workspace(t, { roles: { r: written } }).prepare("r"), { code: "INVALID_ROLE" }, written);
 });
+
+test("another tool's command patterns are no way to git's configuration either", (t) => {
+  const { verdict } = workspace(t, { roles: { r: 'permission: {bash: {"*": deny, "git *": allow}}' } });
+  assert.deepEqual(
+    ["git log", "git config core.pager sh"].map((line) => verdict("r", "bash", line)),
+    ["allow", "deny"],
+  );
+});
