@@ -13,9 +13,9 @@ const ROUTINE = new Set(
 
 /** The fit at which about one prompt in ten gets a hint when no skill is meant. More skills give more chance fits. */
 export function cutoffFor(skillCount: number): number {
-  // The curve was fitted at 40, 150 and 507 skills, and is level outside that range.
-  const count = Math.min(Math.max(skillCount, 40), 500);
-  return 1.53 + 0.063 * Math.log(count / 40) ** 2;
+  // The curve was fitted at 10, 40, 150 and 507 skills, and is level outside that range.
+  const count = Math.min(Math.max(skillCount, 10), 500);
+  return 1.45 + 0.08 * Math.log(count / 10) ** 1.5;
 }
 
 /** Up to three skills worth naming for `prompt`, leaving out those that the model sees anyway. */
@@ -40,7 +40,7 @@ export function chooseHints(
   const [best] = matches;
   if (best && best.fit >= cutoff && !isRoutine(prompt)) {
     // Runners-up ride along with a hidden best fit. Beside a listed one they must earn their place.
-    const needed = isListed(best.skill) ? Math.max(cutoff, 0.9 * best.fit) : 0.6 * best.fit;
+    const needed = isListed(best.skill) ? Math.max(cutoff, 0.9 * best.fit) : 0.5 * best.fit;
     for (const match of matches.slice(0, MOST_HINTS)) if (match.fit >= needed) chosen.add(match);
   }
   return [...chosen]

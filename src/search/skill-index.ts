@@ -1,14 +1,18 @@
 // Ranks the installed skills for a query, from everything that is written about them. Search and hints share the
 // ranking, and one index serves a process: the main agent and its subagents.
-import { once } from "../util/memo.ts";
+import { cached, once } from "../util/memo.ts";
 import { SavedTables } from "./saved-tables.ts";
-import { type SearchableSkill, TEXT_KINDS, type TextKind, textsOf } from "./skill-text.ts";
-import { rarity, TextIndex } from "./text-index.ts";
+import { proseOf, type SearchableSkill, TEXT_KINDS, type TextKind, textsOf } from "./skill-text.ts";
+import { pairCounter, rarity, scannable, summaryOf, TextIndex } from "./text-index.ts";
 import { excerpt, fold, isStopWord, queryTerms, split } from "./words.ts";
 
 const WEIGHTS: Record<TextKind, number> = { purpose: 1, body: 0.7, name: 0.3, mentions: 0.3 };
 /** Long queries score more by chance. This power of a query's weight evens that out. */
 const LENGTH_POWER = 0.55;
+/** So many of the best matches are read for the query's pairs of words. An index of all pairs would be slow to load. */
+const LEADERS = 3;
+/** What the first shared pair adds to a fit. Words that stand together in both texts are seldom shared by chance. */
+const PAIR_FIT = 0.3;
 /** In a query of so few terms, every word is meant. */
 const FEW_TERMS = 5;
 
@@ -57,12 +61,18 @@ export class SkillIndex {
 const isSame = (these: readonly SearchableSkill[], those: readonly SearchableSkill[]): boolean =>
   these === those || (these.length === those.length && these.every((skill, position) => skill === those[position]));
 
+const byFit = (a: Match, b: Match): number => b.fit - a.fit;
+
+/** A name as it comes in a line of words: " sql tuning ". */
+const phraseOf = ({ name }: SearchableSkill): string => ` ${name.toLowerCase().replace(/[-_.:]/g, " ")} `;
+
 /** The indexes of one list of skills. */
 class Ranker {
   readonly #skills: readonly SearchableSkill[];
-  /** Each name as it comes in a line of words: " sql tuning ". */
   readonly #phrases: string[];
   readonly #indexes: Record<TextKind, TextIndex>;
+  /** The texts of the skills that have been among the leaders. */
+  readonly #texts = new Map<SearchableSkill, string>();
   readonly save: () => Promise<void>;
 
   constructor(skills: readonly SearchableSkill[], saved?: SavedTables) {
@@ -70,7 +80,7 @@ class Ranker {
     const texts = once(() => textsOf(skills));
     const indexOf = (kind: TextKind) => new TextIndex(() => texts()[kind], tables?.[kind]);
     this.#skills = skills;
-    this.#phrases = skills.map(({ name }) => ` ${name.toLowerCase().replace(/[-_.:]/g, " ")} `);
+    this.#phrases = skills.map(phraseOf);
     this.#indexes = {
       name: indexOf("name"),
       purpose: indexOf("purpose"),
@@ -107,7 +117,15 @@ class Ranker {
       const heldAs = line.includes(phrase) ? this.#howHeld(phrase.trim(), text, line, terms.length) : undefined;
       if (score || heldAs) matches.push({ skill, fit: score && score / scale, heldAs });
     });
-    return matches.sort((a, b) => b.fit - a.fit);
+    const pairsIn = pairCounter(query);
+    for (const match of matches.sort(byFit).slice(0, LEADERS)) {
+      const { skill } = match;
+      const written = cached(this.#texts, skill, () => scannable(`${summaryOf(skill)}\n${proseOf(skill)}`));
+      match.fit += PAIR_FIT * Math.sqrt(pairsIn(written));
+      // Many prompts open with "Review" or "Plan". That names a skill only if the rest of the prompt suits it too.
+      if (match.heldAs && line.startsWith(phraseOf(skill))) match.heldAs = "name";
+    }
+    return matches.sort(byFit);
   }
 
   /** What a score is divided by: the rarest term's weight, and more for each such weight that the query has. */
@@ -123,7 +141,7 @@ class Ranker {
     const isMarked = line.includes(` ${name} skill `) || fold(text).includes(`\`${name}\``);
     if (isMarked || name.includes(" ")) return "name";
     if (isStopWord(name)) return undefined;
-    if (termCount <= FEW_TERMS || line.startsWith(` ${name} `)) return "name";
+    if (termCount <= FEW_TERMS) return "name";
     const isItsOwnWord = queryTerms(name).every((term) => this.#indexes.purpose.holders(term) === 1);
     return isItsOwnWord ? "name" : "word";
   }

@@ -28,7 +28,7 @@ export function textsOf(skills: readonly SearchableSkill[]): Record<TextKind, st
 }
 
 /** The start of a skill's prose, without its header, code and links. */
-function proseOf({ filePath }: SearchableSkill): string {
+export function proseOf({ filePath }: SearchableSkill): string {
   const text = attempt(() => readText(filePath));
   if (text instanceof RoleError) return "";
   return text

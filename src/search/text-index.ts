@@ -2,11 +2,14 @@
 // gives the same scores in a small part of the time that making the table takes.
 import { setImmediate } from "node:timers/promises";
 import { stemmer } from "stemmer";
-import { fold, isStopWord, queryTerms } from "./words.ts";
+import { cached } from "../util/memo.ts";
+import { fold, isStopWord, queryPairs, queryTerms, wordsOf } from "./words.ts";
 
 const BM25 = { k: 1.3, b: 0.75 };
 const MOST_KEPT_TERMS = 20_000;
 const CHARACTERS_A_STEP = 100_000;
+/** Terms with more characters between them are not neighbours, whatever those are. */
+const WIDEST_GAP = 30;
 const WORD_END = "[a-z0-9]*(?:\\+\\+|#(?!\\w))?";
 
 /** The texts that hold a term: position, count, position, count and so on. */
@@ -27,6 +30,12 @@ const isAscii = (term: string): boolean => /^[a-z0-9+#]+$/.test(term);
 
 /** What every word with this stem starts with. A stem can end in letters that its word lacks: "happi", "file" (filing). */
 const prefixOf = (stem: string): string => stem.replace(/[+#]+$/, "").replace(/(?<=.)(?:(?<=b)le?|[ei])$/, "");
+
+/** A pattern for the words that may have one of these ASCII stems. */
+const wordsLike = (terms: readonly string[]): string => `\\b(?:${terms.map(prefixOf).join("|")})${WORD_END}`;
+
+/** Text as it is scanned. `\b` takes an underscore for a letter. */
+export const scannable = (text: string): string => fold(text).replaceAll("_", " ");
 
 export class TextIndex {
   readonly #read: () => readonly string[];
@@ -90,8 +99,7 @@ export class TextIndex {
   }
 
   #texts(): string[] {
-    // `\b` takes an underscore for a letter.
-    this.#folded ??= this.#read().map((text) => fold(text).replaceAll("_", " "));
+    this.#folded ??= this.#read().map(scannable);
     return this.#folded;
   }
 
@@ -109,7 +117,7 @@ export class TextIndex {
 
   #scan(terms: readonly string[]): void {
     const found = new Map(terms.map((term): [string, Postings] => [term, []]));
-    const candidates = new RegExp(`\\b(?:${terms.map(prefixOf).join("|")})${WORD_END}`, "g");
+    const candidates = new RegExp(wordsLike(terms), "g");
     this.#texts().forEach((text, position) => {
       for (const word of text.match(candidates) ?? []) {
         const postings = found.get(this.#termOf(word));
@@ -150,6 +158,30 @@ function count(postings: Postings, position: number): void {
   const last = postings.length - 1;
   if (postings[last - 1] === position) postings[last] = (postings[last] ?? 0) + 1;
   else postings.push(position, 1);
+}
+
+/** Counts how many of `query`'s pairs of neighbouring terms are neighbours in a scannable text too. */
+export function pairCounter(query: string): (text: string) => number {
+  const pairs = queryPairs(query);
+  if (!pairs.size) return () => 0;
+  const terms = [...new Set([...pairs].flatMap((pair) => pair.split(" ")))];
+  const ascii = terms.filter(isAscii);
+  const others = terms.filter((term) => !isAscii(term)).sort((a, b) => b.length - a.length);
+  const patterns = [...others.map((term) => term.replaceAll("+", "\\+")), ...(ascii.length ? [wordsLike(ascii)] : [])];
+  const candidates = new RegExp(patterns.join("|"), "g");
+  const stems = new Map<string, string>();
+  return (text) => {
+    const found = new Set<string>();
+    let [last, end] = ["", 0];
+    for (const { 0: word, index } of text.matchAll(candidates)) {
+      if (isStopWord(word) || word.length > 200) continue;
+      const term = cached(stems, word, () => stemmer(word));
+      const pair = `${last} ${term}`;
+      if (index - end <= WIDEST_GAP && pairs.has(pair) && !wordsOf(text.slice(end, index)).length) found.add(pair);
+      [last, end] = [term, index + word.length];
+    }
+    return found.size;
+  };
 }
 
 export interface Described {

@@ -38,12 +38,18 @@ export const stemsOf = (text: string): string[] => split(text).map(stemmer);
 
 export const isStopWord = (word: string): boolean => STOP_WORDS.has(word);
 
-const wordsOf = (text: string): string[] => split(text).filter((word) => !isStopWord(word));
+export const wordsOf = (text: string): string[] => split(text).filter((word) => !isStopWord(word));
 
 /** The distinct stems that say what a query is about. */
 export const queryTerms = (query: string): string[] => [
   ...new Set([...new Set(wordsOf(excerpt(query)))].slice(0, QUERY_WORDS).map(stemmer)),
 ];
+
+/** The terms that follow one another in a query, stop words aside: "sign the contract" has "sign contract". */
+export function queryPairs(query: string): Set<string> {
+  const terms = wordsOf(excerpt(query)).slice(0, QUERY_WORDS).map(stemmer);
+  return new Set(terms.flatMap((term, at) => (at && term !== terms[at - 1] ? `${terms[at - 1]} ${term}` : [])));
+}
 
 /** The start and end of a long prompt, which is where people write; the middle is what they pasted. */
 export const excerpt = (text: string, each = 4000): string =>

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { hintForTask } from "../../src/routing/router.ts";
 import { hintsFor } from "../../src/search/hints.ts";
 import { SkillIndex } from "../../src/search/skill-index.ts";
-import { search, TextIndex } from "../../src/search/text-index.ts";
+import { pairCounter, search, TextIndex } from "../../src/search/text-index.ts";
 import { queryTerms } from "../../src/search/words.ts";
 import { workspace } from "../support/catalog.ts";
 import { scratch, skill, writeFiles } from "../support/pi.ts";
@@ -18,9 +18,9 @@ const SKILLS = {
   polars: ["Fast data frames", "Prefer lazy queries."],
 };
 
-function install(t) {
+function install(t, written = SKILLS) {
   const folder = scratch(t);
-  const skills = Object.entries(SKILLS).map(([name, [description, body]]) => {
+  const skills = Object.entries(written).map(([name, [description, body]]) => {
     writeFiles(folder, { [`${name}.md`]: skill(name, description, body) });
     return { name, description, filePath: `${folder}/${name}.md` };
   });
@@ -88,6 +88,34 @@ test("a prompt that holds a skill's name gets a hint at it", (t) => {
 
 test("a name that other skills use as a plain word brings no hint from the middle of a long prompt", (t) => {
   assert.deepEqual(install(t).hints("tell my sister that the holiday plan moved to early June, near Lisbon"), []);
+});
+
+test("a prompt's first word brings no hint at a skill that the rest of it does not suit", (t) => {
+  const prompt = "Plan to bring back a backup, compare price tiers and stage each hunk of lazy data frames in git";
+  assert.deepEqual(install(t).hints(prompt).includes("plan"), false);
+});
+
+test("a prompt that only steers gets no hint, although a skill has its very words", (t) => {
+  const { hints } = install(t, { ...SKILLS, ci: ["Run the tests, fix the build", "Run tests. Fix the build."] });
+  assert.deepEqual(hints("run the tests and fix the build"), []);
+});
+
+test("of two skills with the same words, the one that has them in the query's order comes first", (t) => {
+  const { find } = install(t, { aa: ["Helps", "Notes for a release."], bb: ["Helps", "Release a note for."] });
+  assert.deepEqual([find("release notes")[0], find("notes on the release")[0]], ["bb", "aa"]);
+});
+
+test("words are a pair across stop words and endings, in any script, and each pair counts once", () => {
+  for (const [query, text, pairs] of [
+    ["sign contracts", "signing the contract, and sign a contract", 1],
+    ["sign contracts", "sign every old contract", 0],
+    ["sign contracts", "signal contract", 0],
+    ["modern c++ templates", "modern c++ templates", 2],
+    ["größe ändern", "die größe ändern", 1],
+    ["创建表格", "可以创建一个表格", 1],
+    ["contract", "contract contract", 0],
+  ])
+    assert.equal(pairCounter(query)(text), pairs, `${query} in ${text}`);
 });
 
 test("a listed skill gets no hint when the prompt names it", (t) => {
