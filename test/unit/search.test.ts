@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import fc from "fast-check";
-import { hintForTask } from "../../src/routing/router.ts";
+import { hintMessage } from "../../src/routing/router.ts";
 import { hintsFor } from "../../src/search/hints.ts";
 import { SkillIndex } from "../../src/search/skill-index.ts";
 import { pairCounter, search, TextIndex } from "../../src/search/text-index.ts";
@@ -131,7 +131,8 @@ test("a subagent's task gets the line that a prompt would", (t) => {
   const { skills } = install(t);
   const { catalog, prepare } = workspace(t, { roles: { bare: "" } });
   const line = (prompt) =>
-    hintForTask(new SkillIndex(), { prompt, catalog: catalog(), role: prepare("bare"), skills, canLoad: true });
+    hintMessage(new SkillIndex(), { prompt, catalog: catalog(), role: prepare("bare"), skills, canLoad: true })
+      ?.content;
   assert.deepEqual(
     [line("commit my changes"), line("write a poem")],
     ["[Added automatically] Unlisted skills that may fit (load_skill): commit", undefined],
