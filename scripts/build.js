@@ -1,40 +1,69 @@
-// Bundles src/ and its libraries into one function, which the shim calls with a `require` that gives Pi's modules.
-// What the source imports with `import()` is in the same file, and is still evaluated only on first use.
+// Bundles src/ and its libraries into one file of parts: the entry, what it imports with `import()`, what those share,
+// and the heavy libraries. Each part is a function, which the shim compiles only when something first needs it.
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
 const HOUR = 60 * 60 * 1000;
 
-export async function compile(entry = "src/index.ts") {
-  const esbuild = await import("esbuild");
+/** Few conversations use these, and their callers cannot wait for an `import()`. Import them by name only. */
+const LAZY_LIBRARIES = ["diff", "minimatch", "unbash"];
+
+async function split(esbuild) {
+  const lazily = ({ path, kind }) =>
+    kind === "entry-point" ? undefined : { path: `./lazy-${path}.js`, external: true };
+  const filter = new RegExp(`^(${LAZY_LIBRARIES.join("|")})$`);
   const { outputFiles } = await esbuild.build({
     absWorkingDir: ROOT,
-    entryPoints: [entry],
+    entryPoints: { index: "src/index.ts", ...Object.fromEntries(LAZY_LIBRARIES.map((name) => [`lazy-${name}`, name])) },
+    plugins: [{ name: "lazy libraries", setup: (build) => build.onResolve({ filter }, lazily) }],
+    outdir: "dist",
     write: false,
     bundle: true,
+    splitting: true,
+    format: "esm",
+    platform: "node",
+    external: ["@mariozechner/*", "@earendil-works/*", "@sinclair/*"],
+    logLevel: "silent",
+  });
+  return outputFiles;
+}
+
+async function asFunction(esbuild, text) {
+  const { code } = await esbuild.transform(text, {
     // In CommonJS, a name that an older Pi lacks is undefined, where an ES module would fail to link.
     format: "cjs",
-    platform: "node",
     target: "node20.6",
-    external: ["@mariozechner/*", "@earendil-works/*", "@sinclair/*"],
     supported: { "dynamic-import": false },
     define: { "import.meta.url": "__url" },
-    banner: { js: '(function (require, __filename, __url) {\n"use strict";\nconst module = {};' },
-    footer: { js: "return module.exports;\n})" },
+    banner: '(function (require, __filename, __url) {\n"use strict";\nconst module = {};',
+    footer: "return module.exports;\n});",
     // Less to read at each start. Names and short lines stay, for stack traces.
     minifyWhitespace: true,
     minifySyntax: true,
     lineLimit: 200,
     // Of `import.meta`, only `url` exists here.
     logOverride: { "empty-import-meta": "error" },
-    logLevel: "silent",
   });
-  const [{ text }] = outputFiles;
-  // The shim names the cached bytecode after this first line.
-  return `// ${createHash("sha256").update(text).digest("hex")}\n${text}`;
+  // esbuild leaves such characters in regular expressions. Without them, a character is a byte.
+  return code.replace(/[\x80-\uffff]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** The first line says where each part lies after it, and has the hash that its cached bytecode is named after. */
+async function compile() {
+  const esbuild = await import("esbuild");
+  const parts = {};
+  let text = "";
+  for (const file of await split(esbuild)) {
+    const code = await asFunction(esbuild, file.text);
+    const hash = createHash("sha256").update(code).digest("hex");
+    const line = text.split("\n").length;
+    parts[`./${basename(file.path)}`] = { start: text.length, end: text.length + code.length, line, hash };
+    text += code;
+  }
+  return `// ${JSON.stringify(parts)}\n${text}`;
 }
 
 /** Recent ones stay, since another Pi may be about to read one. */

@@ -1,7 +1,7 @@
 // Builds the bundle after an install, and before packing, when a fresh clone does not yet have its libraries.
 import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
-import { currentBundle } from "./bundle.js";
+import { currentBundle } from "./bundle.cjs";
 import { ROOT } from "./hosts.js";
 import { installLocked } from "./install.js";
 

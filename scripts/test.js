@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { currentBundle } from "./bundle.js";
+import { currentBundle } from "./bundle.cjs";
 import { hostNamed, NEWEST, ROOT } from "./hosts.js";
 import { installHost } from "./install.js";
 

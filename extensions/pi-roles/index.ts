@@ -17,24 +17,50 @@ const PI_MODULES: Record<string, unknown> = {
   "@sinclair/typebox/value": value,
 };
 
+const inPackage = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+const nodeRequire = createRequire(import.meta.url);
+
+// A checkout has the bundler, which keeps the bundle current. A packed copy has only the bundle.
+const bundler = inPackage("scripts/bundle.cjs");
+const filename: string = existsSync(bundler)
+  ? await nodeRequire(bundler).currentBundle()
+  : inPackage("dist/packed/index.js");
+
+// Read whole, so that an update cannot take a part away from a running Pi. scripts/build.js has the format.
+const file = readFileSync(filename);
+const bodyAt = file.indexOf("\n") + 1;
+const parts: Record<string, { start: number; end: number; line: number; hash: string }> = JSON.parse(
+  file.toString("latin1", "// ".length, bodyAt),
+);
+const loaded = new Map<string, { exports: object; saveBytecode(): void }>();
+
 /** Nothing comes from node_modules, where js-yaml would find a JavaScript parser that we have no use for. */
 function requireInBundle(name: string): unknown {
   if (name in PI_MODULES) return PI_MODULES[name];
-  if (isBuiltin(name)) return createRequire(import.meta.url)(name);
-  throw new Error(`pi-roles cannot import "${name}": it is neither bundled nor one of the modules that its shim has.`);
+  if (isBuiltin(name)) return nodeRequire(name);
+  return name.startsWith("./lazy-") ? new Proxy({}, { get: (_, key) => Reflect.get(load(name), key) }) : load(name);
+}
+
+function load(name: string): object {
+  const [known, part] = [loaded.get(name), parts[name]];
+  if (known) return known.exports;
+  if (!part) throw new Error(`pi-roles cannot import "${name}": it is neither bundled nor a module that its shim has.`);
+  const source = file.toString("latin1", bodyAt + part.start, bodyAt + part.end);
+  const { script, saveBytecode } = compile(source, part);
+  const exports = script.runInThisContext()(requireInBundle, filename, pathToFileURL(filename).href);
+  loaded.set(name, { exports, saveBytecode });
+  return exports;
 }
 
 /**
  * Where Pi has turned on Node's compile cache, the bytecode of the functions that have run is kept in its folder. For
  * an imported file Node keeps only the top level's, and each function would be compiled again at every start.
  */
-function compile(filename: string): { script: Script; saveBytecode(): void } {
-  const source = readFileSync(filename, "utf8");
-  const hash = source.slice("// ".length, source.indexOf("\n"));
+function compile(source: string, { hash, line }: { hash: string; line: number }) {
   const folder = (Module as { getCompileCacheDir?(): string | undefined }).getCompileCacheDir?.();
   const cache = folder && join(folder, `pi-roles-${hash}`);
   const cachedData = cache && existsSync(cache) ? readFileSync(cache) : undefined;
-  const script = new Script(source, { filename, cachedData });
+  const script = new Script(source, { filename, lineOffset: line, cachedData });
   const savedSize = cachedData && !script.cachedDataRejected ? cachedData.length : 0;
 
   function saveBytecode(): void {
@@ -51,17 +77,11 @@ function compile(filename: string): { script: Script; saveBytecode(): void } {
   return { script, saveBytecode };
 }
 
-const inPackage = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-
-// A checkout has the bundler, which keeps the bundle current. A packed copy has only the bundle.
-const bundler = inPackage("scripts/bundle.js");
-const bundle = existsSync(bundler) ? await (await import(bundler)).currentBundle() : inPackage("dist/packed/index.js");
-
-const { script, saveBytecode } = compile(bundle);
-const run = script.runInThisContext();
-const built: typeof import("../../src/index.ts") = run(requireInBundle, bundle, pathToFileURL(bundle).href);
+const built = load("./index.js") as typeof import("../../src/index.ts");
 
 export default function piRoles(pi: agent.ExtensionAPI): void {
   built.default(pi, import.meta.url, require);
-  pi.on("session_shutdown", saveBytecode);
+  pi.on("session_shutdown", () => {
+    for (const { saveBytecode } of loaded.values()) saveBytecode();
+  });
 }

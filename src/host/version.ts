@@ -10,10 +10,13 @@ import { legacy } from "./legacy.ts";
 
 const OLDEST = "1.4.0";
 
+const rankOf = (version: string): number =>
+  version.split(".", 2).reduce((rank, number) => rank * 1000 + Number(number), 0);
+
 /** The host, or else one sentence that says why there is none. */
 export function runningHost(): Host | string {
   if (VERSION.startsWith("0.73.")) return legacy;
-  if (VERSION.localeCompare(OLDEST, "en", { numeric: true }) >= 0) return current;
+  if (rankOf(VERSION) >= rankOf(OLDEST)) return current;
   return `pi-roles needs Pi ${OLDEST} or later (or 0.73.1), and this is ${VERSION}.`;
 }
 

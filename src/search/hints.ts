@@ -15,7 +15,7 @@ const ROUTINE = new Set(
 export function cutoffFor(skillCount: number): number {
   // The curve was fitted at 10, 40, 150 and 507 skills, and is level outside that range.
   const count = Math.min(Math.max(skillCount, 10), 500);
-  return 1.45 + 0.08 * Math.log(count / 10) ** 1.5;
+  return 1.52 + 0.09 * Math.log(count / 10) ** 1.5;
 }
 
 /** Up to three skills worth naming for `prompt`, leaving out those that the model sees anyway. */

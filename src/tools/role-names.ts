@@ -18,10 +18,10 @@ function mostTokensIn(piece: string): number {
 
 /** The project's and the user's roles, as far as they fit. `list_roles` has the rest. */
 export function callableRoles(catalog: Catalog): string {
-  const own = catalog.entries().filter((entry) => isOffered(entry) && ["project", "user"].includes(entry.source));
+  const own = ["project", "user"].flatMap((layer) => catalog.entries().filter(({ source }) => source === layer));
   const shown: string[] = [];
   let left = TOKENS_FOR_NAMES;
-  for (const entry of own.sort((a, b) => a.source.localeCompare(b.source)).slice(0, TOKENS_FOR_NAMES)) {
+  for (const entry of own.filter(isOffered).slice(0, TOKENS_FOR_NAMES)) {
     const name = oneLine(entry.name, 64);
     const cost = (name.match(PIECES) ?? []).reduce((sum, piece) => sum + mostTokensIn(piece), 1);
     if (cost > left) continue;

@@ -1,9 +1,10 @@
 // Finds the bundle that matches the source, and has it built if there is none. A checkout runs this at every start of Pi.
-import { createHash } from "node:crypto";
-import { existsSync, readdirSync, statSync } from "node:fs";
-import { fileURLToPath } from "node:url";
+// It is CommonJS because that loads in a fraction of the time.
+const { createHash } = require("node:crypto");
+const { existsSync, readdirSync, statSync } = require("node:fs");
+const { join } = require("node:path");
 
-const ROOT = fileURLToPath(new URL("..", import.meta.url));
+const ROOT = join(__dirname, "../");
 
 /** npm rewrites the second whenever it changes a library. */
 const OTHER_INPUTS = ["scripts/build.js", "node_modules/.package-lock.json"];
@@ -14,7 +15,7 @@ const filesIn = (folder) =>
   );
 
 /** Each state of the source has a folder of its own. Like a folder of src/, it is two levels below the package. */
-export async function currentBundle() {
+exports.currentBundle = async () => {
   const stamps = [...filesIn("src"), ...OTHER_INPUTS].map((path) => {
     const stats = statSync(ROOT + path, { throwIfNoEntry: false });
     return `${path} ${stats?.size} ${stats?.mtimeMs}`;
@@ -23,4 +24,4 @@ export async function currentBundle() {
   const path = `${ROOT}dist/${stamp}/index.js`;
   if (!existsSync(path)) await (await import("./build.js")).build(path);
   return path;
-}
+};
