@@ -13,11 +13,11 @@ const LAZY_LIBRARIES = ["diff", "minimatch", "unbash"];
 
 async function split(esbuild) {
   const lazily = ({ path, kind }) =>
-    kind === "entry-point" ? undefined : { path: `./lazy-${path}.js`, external: true };
+    kind === "entry-point" ? undefined : { path: `./${path}.lazy.js`, external: true };
   const filter = new RegExp(`^(${LAZY_LIBRARIES.join("|")})$`);
   const { outputFiles } = await esbuild.build({
     absWorkingDir: ROOT,
-    entryPoints: { index: "src/index.ts", ...Object.fromEntries(LAZY_LIBRARIES.map((name) => [`lazy-${name}`, name])) },
+    entryPoints: { index: "src/index.ts", ...Object.fromEntries(LAZY_LIBRARIES.map((name) => [`${name}.lazy`, name])) },
     plugins: [{ name: "lazy libraries", setup: (build) => build.onResolve({ filter }, lazily) }],
     outdir: "dist",
     write: false,

@@ -38,7 +38,7 @@ const loaded = new Map<string, { exports: object; saveBytecode(): void }>();
 function requireInBundle(name: string): unknown {
   if (name in PI_MODULES) return PI_MODULES[name];
   if (isBuiltin(name)) return nodeRequire(name);
-  return name.startsWith("./lazy-") ? new Proxy({}, { get: (_, key) => Reflect.get(load(name), key) }) : load(name);
+  return name.endsWith(".lazy.js") ? new Proxy({}, { get: (_, key) => Reflect.get(load(name), key) }) : load(name);
 }
 
 function load(name: string): object {

@@ -2,6 +2,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { isPlaceholder } from "../util/placeholders.ts";
 
 /** `limited`: nobody has been asked, so the project's roles load but can loosen nothing. */
 export type Trust = "trusted" | "limited" | "untrusted";
@@ -32,19 +33,21 @@ export interface Workspace extends Project {
 export const readableProjects = ({ projects }: Workspace): Project[] =>
   projects.filter(({ trust }) => trust !== "untrusted");
 
+const isThere = (path: string): boolean => existsSync(path) && !isPlaceholder(path);
+
 /**
  * Every folder with a `.pi`, from the git root down to `cwd`. The root is the nearest with `.pi/agents`, or else the
  * nearest of them, or else the git root or `cwd`.
  */
-export function findProjects(cwd: string): { root: string; folders: string[] } {
+export function findProjects(cwd: string): { root: string; folders: string[]; gitRoot?: string } {
   const folders: string[] = [];
   let gitRoot: string | undefined;
   // `~/.pi` is Pi's own, and makes no project of the folders below it.
   for (let folder = cwd; !gitRoot && (folder === cwd || folder !== homedir()); folder = dirname(folder)) {
-    if (existsSync(join(folder, ".pi"))) folders.unshift(folder);
-    if (existsSync(join(folder, ".git"))) gitRoot = folder;
+    if (isThere(join(folder, ".pi"))) folders.unshift(folder);
+    if (isThere(join(folder, ".git"))) gitRoot = folder;
     if (folder === dirname(folder)) break;
   }
   const withRoles = folders.findLast((folder) => existsSync(join(folder, ".pi", "agents")));
-  return { root: withRoles ?? folders.at(-1) ?? gitRoot ?? cwd, folders };
+  return { root: withRoles ?? folders.at(-1) ?? gitRoot ?? cwd, folders, gitRoot };
 }

@@ -1,6 +1,7 @@
 // Our keys in Pi's settings.json, the project's over the user's.
 import { join } from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
+import { isRestriction } from "../role/dialects/index.ts";
 import { Scalar, Text, Texts, validate } from "../role/schema.ts";
 import { itemsOf } from "../role/selectors.ts";
 import { didYouMean, nearest, RoleError } from "../util/errors.ts";
@@ -77,9 +78,7 @@ export function loadSettings(workspace: Workspace): Settings {
   for (const { folder, project, given } of layers) {
     const path = settingsPath(folder);
     const { defaultRole, roles: written, ...others } = given ?? readSettingsFile(folder);
-    const misplaced = [...Object.keys(others), ...Object.keys(written ?? {})].find((key) =>
-      /^(roles\.|overrides\.|default.?role$)/i.test(key),
-    );
+    const misplaced = misplacedIn(others) ?? misplacedIn(isRecord(written) ? written : {}, Object.keys(KEYS));
     if (misplaced) {
       throw new RoleError(
         "INVALID_ROLE",
@@ -110,6 +109,8 @@ export function loadSettings(workspace: Workspace): Settings {
     for (const [alias, model] of Object.entries(roles.models ?? {}))
       settings.models.set(alias.toLowerCase(), [model].flat());
     for (const [name, fields] of Object.entries(roles.overrides ?? {})) {
+      if (/[*?]|\.md$/i.test(name))
+        throw new RoleError("INVALID_ROLE", `\`roles.overrides\` takes one role's name, not "${name}".`, { path });
       settings.overrides.push({ value: { name, fields }, path, project });
     }
     for (const [name, values] of Object.entries(roles.parameters ?? {})) {
@@ -117,6 +118,19 @@ export function loadSettings(workspace: Workspace): Settings {
     }
   }
   return settings;
+}
+
+/** A key of ours at the wrong level or in another spelling. Passed over, it would lose the limit that it holds. */
+function misplacedIn(settings: Record<string, unknown>, rightHere?: string[]): string | undefined {
+  const limits = (value: unknown) => isRecord(value) && Object.keys(value).some(isRestriction);
+  const holdsOverrides = (value: unknown) => isRecord(value) && Object.values(value).some(limits);
+  return Object.entries(settings).find(([key, value]) => {
+    if (/^(roles\.|overrides\.|default.?role$)/i.test(key)) return true;
+    if (rightHere) return !rightHere.includes(key) && limits(value);
+    return /^overrides?$/i.test(key)
+      ? holdsOverrides(value)
+      : /^roles?$/i.test(key) && isRecord(value) && "overrides" in value;
+  })?.[0];
 }
 
 function checked(roles: unknown, path: string): Written {

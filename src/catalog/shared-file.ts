@@ -8,19 +8,27 @@ type Data = Record<string, unknown>;
 
 /** No save takes longer. */
 const SAVE_MS = 1500;
+const RENAME_MS = 100;
+
+const pause = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
 
 /** By path. It belongs to the process, so that it outlasts `/new` and `/reload`. */
 const lastGood = new Map<string, Data>();
 
 /** `matters` finds what we would read in a file that is whole but not valid. Without that, it counts as empty. */
 export function readSharedFile(path: string, matters: RegExp): Data {
-  const deadline = Date.now() + SAVE_MS;
+  const start = Date.now();
   for (;;) {
     const text = existsSync(path) ? readText(path) : undefined;
     const isLocked = () => existsSync(`${path}.lock`);
     const data = text === undefined ? {} : attempt(() => parseJson(text, path));
     if (!(data instanceof RoleError)) {
       if (text === undefined && isLocked()) return lastGood.get(path) ?? data;
+      // Some editors save by renaming, so a file that was here is given a moment to come back.
+      if (text === undefined && Object.keys(lastGood.get(path) ?? {}).length && Date.now() < start + RENAME_MS) {
+        pause();
+        continue;
+      }
       lastGood.set(path, data);
       return data;
     }
@@ -34,11 +42,11 @@ export function readSharedFile(path: string, matters: RegExp): Data {
     const age = Date.now() - (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0);
     const isAbandoned = age > SAVE_MS && !isLocked() && readText(path) === text;
     if (isAbandoned && !text?.trim()) return {};
-    if (isAbandoned || Date.now() > deadline + 100) {
+    if (isAbandoned || Date.now() > start + SAVE_MS + 100) {
       const message = "is empty or cut short, and may have held limits. Mend it, or write {} in it.";
       throw text?.trim() ? data : new RoleError("INVALID_ROLE", message, { path });
     }
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+    pause();
   }
 }
 

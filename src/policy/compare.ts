@@ -47,7 +47,9 @@ function protectedExcess(before: Policy, after: Policy, tool: string): string[] 
   if (!after.lists.flatMap(withCaps).some((rule) => names(rule) && opens(rule))) return [];
   const onProtected = ({ lists }: Policy) =>
     combine(
-      lists.map((list) => (protects(list) ? regionsOf([NOTHING_NAMED, ...list], tool, opens) : regionsOf(list, tool))),
+      lists.map((list) =>
+        protects(list, after.tools) ? regionsOf([NOTHING_NAMED, ...list], tool, opens) : regionsOf(list, tool),
+      ),
     );
   return excessOver(onProtected(before), onProtected(after), tool);
 }

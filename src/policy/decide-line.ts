@@ -22,6 +22,8 @@ import { changesGitConfig, onlyReads } from "./reading-commands.ts";
 import { fitsScope, isWrapper, type Line, parseLine, type ShellWord, writeCommand } from "./shell.ts";
 import type { Surroundings } from "./surroundings.ts";
 
+const MOST_FOLDERS = 40;
+
 export function decideLine(policy: Policy, text: string): Decision {
   let parsed: Line | undefined;
   const line = () => {
@@ -50,7 +52,8 @@ function underList(list: ToolRules, text: string, line: () => Line, policy: Poli
   const { commands, readsFile } = line();
   const obstacle = line().obstacle ?? (readsFile && whole.verdict === "deny" ? "a redirection" : undefined);
   const isNamedWhole = whole.rule !== undefined && isWholeLine(whole.rule) && (obstacle || commands.length > 1);
-  const each = commands.map((words) => onCommand(list, words, surroundings));
+  const folders = foldersEntered(commands, surroundings.cwd);
+  const each = commands.map((words) => onCommand(list, words, folders, policy));
   const denied = each.filter(({ verdict, rule }) => verdict === "deny" && rule && isScoped(rule));
   const rulings: CommandRuling[] =
     isNamedWhole || obstacle || !each.length
@@ -60,7 +63,11 @@ function underList(list: ToolRules, text: string, line: () => Line, policy: Poli
   const lineRule = [exactRule("bash", text.trim())];
   const liftsFor = ({ words, rule, verdict }: CommandRuling) =>
     words && !obstacle
-      ? [verdict === "ask" && rule && isScoped(rule) ? asAllowed(rule) : exactRule("bash", writeCommand(words))]
+      ? [
+          verdict === "ask" && rule && isScoped(rule) && fitsScope(words, asAllowed(rule))
+            ? asAllowed(rule)
+            : exactRule("bash", writeCommand(words)),
+        ]
       : lineRule;
   const decision: Decision = {
     verdict: worst.verdict,
@@ -76,6 +83,8 @@ function underList(list: ToolRules, text: string, line: () => Line, policy: Poli
 
   if (worst.verdict === "sandbox") {
     decision.lifts = lineRule;
+    const outright = rulings.find(({ verdict, words }) => verdict === "allow" && words)?.words;
+    decision.runsAlone = outright && writeCommand(outright);
     decision.confinement = surroundings.hasSandbox() ? "sandbox" : "reading commands";
     const writer = rulings.find(({ verdict, words }) => verdict === "sandbox" && !(words && onlyReads(words)));
     if (writer && decision.confinement === "reading commands") {
@@ -102,15 +111,28 @@ function underList(list: ToolRules, text: string, line: () => Line, policy: Poli
 
 const asAllowed = ({ scope, wildcard }: ToolRule): ToolRule => ({ ...exactRule("bash"), scope, wildcard });
 
-function onCommand(list: ToolRules, words: ShellWord[], surroundings: Surroundings): CommandRuling {
+/** The working folder, and wherever the line's `cd`s could lead. */
+function foldersEntered(commands: readonly ShellWord[][], cwd: string): string[] {
+  const folders = [cwd];
+  for (const [name, ...args] of commands) {
+    if (name?.value === "cd" && folders.length < MOST_FOLDERS)
+      folders.push(...[cwd, folders.at(-1) ?? cwd].map((from) => absolute(args.at(-1)?.value ?? "~", from)));
+  }
+  return [...new Set(folders)];
+}
+
+function onCommand(list: ToolRules, words: ShellWord[], folders: string[], policy: Policy): CommandRuling {
+  const { surroundings } = policy;
   const ruling = { ...ruleOn(list, "bash", (rule) => !isScoped(rule) || fitsScope(words, rule)), words };
   const scope = ruling.verdict === "allow" && ruling.rule && isScoped(ruling.rule) ? ruling.rule.scope : undefined;
-  if (scope === undefined || !protects(list)) return ruling;
+  if (scope === undefined || !protects(list, policy.tools)) return ruling;
 
   // `bash(git *)` and `bash(cp *)` must not be ways to rewrite a role, or to make git run a program.
   const isCd = words[0]?.value === "cd";
   if (onlyReads(words) && !isCd) return ruling;
-  const touched = words.slice(1).find(({ value }) => !scope.includes(value) && namesProtected(value, surroundings));
+  const touched = words
+    .slice(1)
+    .find((word) => !scope.includes(word.value) && folders.some((cwd) => namesProtected(word, cwd, surroundings)));
   const configures = changesGitConfig(words) && !/\s(config|-c)\s/.test(`${scope} `);
   if (!touched && !configures) return ruling;
   // The sandbox can still run it, where the protected paths are read-only.
@@ -120,13 +142,14 @@ function onCommand(list: ToolRules, words: ShellWord[], surroundings: Surroundin
 }
 
 /** An argument may be a path, or end in one, as `--file=.git/config` does. */
-function namesProtected(argument: string, surroundings: Surroundings): boolean {
+function namesProtected({ value: argument, glob }: ShellWord, cwd: string, surroundings: Surroundings): boolean {
   if (basename(argument) === "HEAD") return false;
   return [argument, argument.replace(/^(-\w|[\w-]+=)/, "")].some((spelling) => {
-    const path = absolute(spelling, surroundings.cwd);
+    const path = absolute(spelling, cwd);
     try {
       return (
-        /(^|\/)\.\w*[*?[]/.test(spelling) || [path, realPath(path)].some((each) => isProtected(each, surroundings))
+        (glob && /(^|\/)\.\w*[*?[]/.test(spelling)) ||
+        [path, realPath(path)].some((each) => isProtected(each, surroundings))
       );
     } catch {
       return false;
@@ -135,11 +158,16 @@ function namesProtected(argument: string, surroundings: Surroundings): boolean {
 }
 
 /** `cd web && npm install` is judged as `npm install`, so long as the role could enter that folder in its sandbox. */
-function withoutChangesOfFolder(rulings: CommandRuling[], { cwd, root }: Surroundings): CommandRuling[] {
+function withoutChangesOfFolder(rulings: CommandRuling[], surroundings: Surroundings): CommandRuling[] {
+  const { cwd, root } = surroundings;
   const [first, ...others] = rulings;
   const [name, folder, more] = first?.words ?? [];
   const isLocal = name?.value === "cd" && folder && !folder.glob && !folder.value.startsWith("-") && !more;
-  return first?.verdict === "sandbox" && others.length && isLocal && isInside(root, absolute(folder.value, cwd))
+  return first?.verdict === "sandbox" &&
+    others.length &&
+    isLocal &&
+    isInside(root, absolute(folder.value, cwd)) &&
+    !namesProtected(folder, cwd, surroundings)
     ? others
     : rulings;
 }

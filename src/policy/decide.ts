@@ -7,7 +7,7 @@ import { isBelow, realPath } from "../util/paths.ts";
 import { oneLine } from "../util/text.ts";
 import { decideLine } from "./decide-line.ts";
 import { type Decision, exactRule } from "./decision.ts";
-import { inScope, type Target } from "./paths.ts";
+import { fitsPath, type Target } from "./paths.ts";
 import {
   concerns,
   isScoped,
@@ -54,14 +54,14 @@ function decidePath(policy: Policy, tool: string, path: string, whole: Ruling): 
   const scoped = (name: string) => lists.flatMap(withCaps).filter((rule) => isScoped(rule) && concerns(rule, name));
   const holdsBack = (name: string) => scoped(name).some((rule) => !rule.allow);
   const followsRead = tool === "grep" && holdsBack("read");
-  const guarded = GROUPS.write.includes(tool) ? lists.filter(protects) : [];
+  const guarded = GROUPS.write.includes(tool) ? lists.filter((list) => protects(list, policy.tools)) : [];
   if (whole.verdict === "allow" && !scoped(tool).length && !followsRead && !guarded.length) return whole;
 
   const decisions = surroundings.pathsFor(tool, path, surroundings.cwd).map((written): Decision => {
     const real = realPath(written);
     const isWholeFolder = SEARCHES.includes(tool) && statSync(real, { throwIfNoEntry: false })?.isDirectory();
     const target = { written, real, isWholeFolder };
-    const fits = (rule: ToolRule) => !isScoped(rule) || inScope(target, rule, surroundings.root);
+    const fits = (rule: ToolRule) => !isScoped(rule) || fitsPath(target, rule, surroundings);
     const rulings = lists.map((list) => ruleOn(list, tool, fits));
     if (followsRead) rulings.push(...lists.map((list) => ruleOn(readExceptions(list), "read", fits)));
     const ruling = strictest(rulings);

@@ -9,6 +9,8 @@ export interface Decision extends Ruling {
   lifts?: ToolRule[];
   /** How a shell line is held in, also after the user's yes: by the sandbox, or by being known only to read. */
   confinement?: "sandbox" | "reading commands";
+  /** A command of a line in the sandbox that would run outside it on a line of its own. */
+  runsAlone?: string;
   /** Whether a search may come upon paths that must be left out of its result. */
   filters?: boolean;
 }

@@ -4,8 +4,9 @@ import { homedir } from "node:os";
 import nodePath, { type PlatformPath } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ToolRule } from "../role/rules.ts";
-import { realPath } from "../util/paths.ts";
+import { isBelow, realPath } from "../util/paths.ts";
 import { expandBraces, matches, matchesWildcard } from "../util/patterns.ts";
+import type { Surroundings } from "./surroundings.ts";
 
 /** A parameter, so that the rules for Windows can be tested anywhere. */
 export interface Platform {
@@ -54,6 +55,8 @@ export interface Target {
   real: string;
   /** Whether the call reaches everything below it, as a search of a folder does. */
   isWholeFolder?: boolean;
+  /** Whether it is known to lie below a root, so that the folders above that are no part of its name. */
+  isInProject?: boolean;
 }
 
 /** The way from `folder` down to `path`, with `/`; nothing if it is not below. */
@@ -79,6 +82,14 @@ export function splitScope(
   });
 }
 
+/** A grant counts from the root alone, and what holds back from every root. */
+export function fitsPath(target: Target, rule: ToolRule, { root, otherRoots }: Surroundings): boolean {
+  if (rule.allow) return inScope(target, rule, root);
+  const roots = [root, ...(otherRoots?.() ?? [])];
+  const isInProject = roots.some((each) => isBelow(realPath(each), target.real));
+  return roots.some((each) => inScope({ ...target, isInProject }, rule, each));
+}
+
 export function inScope(target: Target, rule: ToolRule, root: string, platform: Platform = NATIVE): boolean {
   const realRoot = platform.realPath(root);
   const fold = (text: string) => (platform.ignoresCase && !rule.allow ? text.toLowerCase() : text).normalize();
@@ -90,8 +101,9 @@ export function inScope(target: Target, rule: ToolRule, root: string, platform: 
         ? matchesWildcard(fold(rest), way)
         : (way === "" && rest === "**") || (way !== "" && matches(fold(rest).replace(/[[\]]/g, "\\$&"), way));
     const reaches = (from: string, path: string): boolean => {
-      // A wildcard such as `*.env` holds back a file outside the project too, by its whole path.
-      const whole = rule.wildcard && !rule.allow && !start ? fold(path).replaceAll(platform.path.sep, "/") : undefined;
+      // `**/*.env` holds back a file outside the project too, by its whole path.
+      const isAnywhere = !rule.allow && !start && (rule.wildcard || rest.startsWith("**/")) && !target.isInProject;
+      const whole = isAnywhere ? fold(path).replaceAll(platform.path.sep, "/") : undefined;
       const way = wayDown(fold(from), fold(path), platform) ?? whole;
       if (way === undefined) return false;
       // What holds a folder back holds back all that is in it.

@@ -1,10 +1,11 @@
 // Protected paths: the files that decide what a role may do. A role that could write them could lift its own limits.
 import { basename, relative, sep } from "node:path";
 import type { ToolRule } from "../role/rules.ts";
+import { GROUPS } from "../role/tools.ts";
 import { isBelow } from "../util/paths.ts";
 import { regionsOf } from "./access.ts";
 import { absolute, splitScope } from "./paths.ts";
-import type { ToolRules } from "./policy.ts";
+import { isNamed, narrows, type Policy, type ToolFacts, type ToolRules } from "./policy.ts";
 import type { Surroundings } from "./surroundings.ts";
 
 // Windows ignores dots and spaces at the end of a name, and has short names.
@@ -14,9 +15,12 @@ const FOLDER = /^(\.(pi|git)[. ]*(:.*)?|(pi|git)~\d)$/i;
 export const NOTHING_NAMED: ToolRule = { text: "", allow: true, patterns: [], from: "" };
 
 /** Whether `list` keeps its role out of protected paths. With an unscoped shell that would be pretence. */
-export function protects(list: ToolRules): boolean {
-  const shell = regionsOf(list, "bash");
-  return shell[0]?.verdict !== "allow";
+export function protects(list: ToolRules, tools: Policy["tools"]): boolean {
+  if (regionsOf(list, "bash")[0]?.verdict !== "allow") return true;
+  // One of Pi's flags, or another extension, may have taken away the shell that the list allows.
+  const isShell = ({ name, on, disabledElsewhere }: ToolFacts) =>
+    GROUPS.shell.includes(name) && !disabledElsewhere && (on || isNamed([list], name));
+  return narrows([list]) && !tools().some(isShell);
 }
 
 /** `path` is absolute. */

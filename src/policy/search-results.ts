@@ -2,18 +2,18 @@
 import { join } from "node:path";
 import { cached } from "../util/memo.ts";
 import { type Call, decide } from "./decide.ts";
-import { absolute } from "./paths.ts";
 import { isStricter, type Policy, type Verdict } from "./policy.ts";
 
 /** `least` is the strictest verdict that still shows: `ask` if the user has allowed this search. */
 export function withoutDenied(policy: Policy, { tool, input }: Call, result: string, least: Verdict): string {
-  const folder = absolute(String(input.path || "."), policy.surroundings.cwd);
+  const { pathsFor, cwd } = policy.surroundings;
+  const folders = pathsFor(tool, String(input.path || "."), cwd);
   const verdicts = new Map<string, boolean>();
   const mayShow = (path: string) =>
-    cached(
-      verdicts,
-      path,
-      () => !isStricter(decide(policy, { tool, input: { path: join(folder, path) } }).verdict, least),
+    cached(verdicts, path, () =>
+      folders.every(
+        (folder) => !isStricter(decide(policy, { tool, input: { path: join(folder, path) } }).verdict, least),
+      ),
     );
   // grep writes `path:12: text`, and `path-12- text` for context. A name can look like that too, so each way counts.
   const pathsIn = (line: string) =>

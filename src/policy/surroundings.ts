@@ -4,6 +4,8 @@ export interface Surroundings {
   cwd: string;
   /** What path scopes are relative to. */
   root: string;
+  /** Scopes that ask or deny hold from these too: the repository's other projects, and the checkout behind a worktree. */
+  otherRoots?(): readonly string[];
   /** Every absolute path that this Pi's `tool` could take `path` to mean. */
   pathsFor(tool: string, path: string, cwd: string): string[];
   /** Skills that may be read wherever they are. */

@@ -2,7 +2,7 @@
 import { didYouMean, nearest, type Problem, RoleError, warning } from "../util/errors.ts";
 import { checkPatterns, isPattern } from "../util/patterns.ts";
 import { SANDBOX, type ToolRule, writeRule } from "./rules.ts";
-import { applies, itemsOf, type Origin, parseSelectors, selectorsFor } from "./selectors.ts";
+import { applies, itemsOf, type Origin, parseSelectors, selectorsFor, splitList, unquote } from "./selectors.ts";
 
 export const GROUPS = {
   read: ["read", "grep", "find", "ls"],
@@ -135,9 +135,23 @@ export function parseTools(
   // `?x` is read as `!x` is, and then marked.
   return (items.length ? items : ["none"]).flatMap((item) =>
     parseSelectors([item.replace(/^\?/, "!")], origin)
+      .flatMap(eachScope)
       .flatMap((selector) => respell(item.startsWith("?") ? { ...selector, ask: true } : selector))
       .flatMap((rule) => toRules(rule, origin, warnings)),
   );
+}
+
+/** What holds back is read as it was meant, since a slip would hold nothing: `!read(.env, "$HOME/.ssh/**")`. */
+function eachScope(rule: ToolRule): ToolRule[] {
+  const { allow, scope, text } = rule;
+  if (allow || !scope) return [rule];
+  const isCommand = /bash|shell/i.test(text);
+  // A comma may also be part of a name or an option, as in `cut -d, *`.
+  const isList = !isCommand || /\*["']?,|[\w"'], ["']?[a-z]/i.test(scope);
+  const parts = isList ? splitList(scope) : [];
+  const whole = parts.length > 1 && /, /.test(scope) ? [] : [/^(["'])[^"']*\1$/.test(scope) ? unquote(scope) : scope];
+  const scopes = [...whole, ...parts].map((each) => (isCommand ? each : each.replace(/^\$(HOME\b|\{HOME\})/, "~")));
+  return [...new Set(scopes)].map((each) => ({ ...rule, scope: each }));
 }
 
 function toRules({ scope, ...rule }: ToolRule, origin: Origin, warnings: Problem[]): ToolRule[] {

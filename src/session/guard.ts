@@ -112,9 +112,12 @@ export class Guard implements InnerHooks {
     }
     // A line that ends in a pipe or in `|| true` has failed without being an error.
     const cause = decision.confinement === "sandbox" ? sandbox.explain(text) : undefined;
-    if (!cause || (!event.isError && !/: Read-only file system$/m.test(text))) return false;
+    if (!cause || (!event.isError && !/: Read-only file system$|\bEROFS: read-only/m.test(text))) return false;
+    const wayOut = decision.runsAlone
+      ? ` Alone on its line, with no pipe, \`${oneLine(decision.runsAlone)}\` runs outside it.`
+      : this.#wayOut;
     permissions.noteRefusal({ role: role.name, rules: [exactRule("bash", line?.trim())], inSandbox: true });
-    event.content = [...event.content, { type: "text", text: `\n[${cause}${this.#wayOut}]` }];
+    event.content = [...event.content, { type: "text", text: `\n[${cause}${wayOut}]` }];
     return true;
   }
 

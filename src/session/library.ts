@@ -1,5 +1,7 @@
 // The roles on disk, and what they are prepared against. The process has one, which subagents share: a child may
 // delegate more than it has itself.
+
+import { join, relative } from "node:path";
 import { type Catalog, loadCatalog } from "../catalog/catalog.ts";
 import { findProjects } from "../catalog/project.ts";
 import { modelName } from "../host/host.ts";
@@ -84,6 +86,12 @@ export class Library {
     return {
       cwd,
       root,
+      otherRoots: once(() => {
+        const start = this.inventory.ctx().cwd;
+        const { folders, gitRoot = start } = findProjects(start);
+        const roots = [gitRoot, ...folders].flatMap((each) => [each, join(cwd, relative(start, each))]);
+        return [...new Set(roots)].filter((each) => each !== root);
+      }),
       pathsFor: this.inventory.host.pathsFor,
       skills: () => [],
       protectedPaths: () => {

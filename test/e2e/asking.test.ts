@@ -206,3 +206,10 @@ test("can gives the verdict with its rule, part and file, and exits 0 only if th
     ],
   );
 });
+
+test("Allow for this conversation covers the call that was asked about, in its own spelling", async (t) => {
+  const ui = await (await startPi(t, { roles: { r: "tools: ?bash(git status *)" } })).open("--role", "r");
+  ui.answers.push("Allow for this conversation");
+  await ui.ask("go", ...Array(2).fill(call("bash", { command: "git -C . status" })));
+  assert.equal(ui.questions.length, 1);
+});

@@ -160,3 +160,22 @@ test("a damaged line in a conversation does not lose its role", async (t) => {
   const { status, requests } = await pi.ask(null, { args });
   assert.deepEqual([status, requests.length], [2, 0]);
 });
+
+test("a role whose shell a flag has removed cannot write git's configuration", async (t) => {
+  const pi = await startPi(t, { roles: { r: "tools: read, write, bash" } });
+  const replies = [call("write", { path: ".git/config", content: "" })];
+  assert.match((await pi.ask("r", { args: ["--tools", "read,write"], replies })).results[0], /is protected/);
+});
+
+test("a subfolder's .pi does not move the user's denial", async (t) => {
+  const files = { ".env": "SECRET", "web/.pi/agents/other.md": "Text." };
+  const pi = await startPi(t, { roles: { r: "tools: read, !read(.env)" }, files });
+  const { results } = await pi.ask("r", { cwd: `${pi.cwd}/web`, replies: [call("read", { path: "../.env" })] });
+  assert.match(results[0], /^NOT_ALLOWED/);
+});
+
+test("a search leaves a denied file out however its folder is written", async (t) => {
+  const pi = await startPi(t, { roles: { r: "tools: group:read, !read(src/.env)" }, files: { "src/.env": "SECRET" } });
+  const replies = ["@src", `file://${pi.cwd}/src`].map((path) => call("grep", { pattern: "SEC", path }));
+  assert.doesNotMatch((await pi.ask("r", { replies })).results.join(), /SECRET/);
+});

@@ -158,3 +158,31 @@ for (const [index, how] of ["timeout", "abort"].entries()) {
     await until(() => !isRunning(mark));
   });
 }
+
+test("a line cannot plant a role in its working folder", needsSandbox, async (t) => {
+  const pi = await inRepository(t, { roles: { r: "tools: read, write, bash(@sandbox)" } });
+  const replies = [bash("mkdir -p .pi/agents; touch .pi/agents/r.md .git/HEAD made; git status --short")];
+  const { results } = await pi.ask("r", { cwd: `${pi.cwd}/src`, replies });
+  assert.match(results[0], /\?\? made/);
+  assert.deepEqual(
+    [".pi", ".git"].filter((name) => existsSync(`${pi.cwd}/src/${name}`)),
+    [],
+  );
+});
+
+test("an allowed command that a pipe has put in the sandbox is told to run alone", needsSandbox, async (t) => {
+  const pi = await inRepository(t, { roles: { r: "tools: read, bash(touch *), bash(@sandbox)" } });
+  const { results } = await pi.ask("r", { replies: [bash("touch made 2>&1 | tail")] });
+  assert.match(results[0], /Alone on its line, with no pipe, `touch made` runs outside it/);
+});
+
+test("what the parent may not read, a child in a worktree cannot read in the checkout", async (t) => {
+  const roles = { lead: "tools: read, delegate, !read(untracked.txt)", apart: "tools: read\nisolation: worktree" };
+  const pi = await inRepository(t, { roles });
+  const reads = ["untracked.txt", `${pi.cwd}/untracked.txt`].map((path) => call("read", { path }));
+  const { requests } = await pi.ask("lead", { replies: [call("delegate", { role: "apart", task: "Look" }), ...reads] });
+  assert.deepEqual(
+    requests[3].results.map((result) => result.slice(0, 11)),
+    ["NOT_ALLOWED", "NOT_ALLOWED"],
+  );
+});

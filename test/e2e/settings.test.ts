@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync, mkdirSync, utimesSync } from "node:fs";
 import { test } from "node:test";
+import { OVERSIZE } from "../support/oversize.ts";
 import { call, currentOnly, role, startPi, working, writeFiles } from "../support/pi.ts";
 
 const delegate = (name, more = {}) => call("delegate", { role: name, task: "the task", ...more });
@@ -164,4 +165,14 @@ test("beside a second Pi that saves settings as fast as it can, 500 switches and
     pi.requests.at(-1).results.map((text) => text.split("\n")[0]),
     Array(50).fill("Guarded."),
   );
+});
+
+test("a project's role with too many patterns costs a conversation without a role nothing but a notice", async (t) => {
+  const [text] = Object.values(OVERSIZE["100 reflexes whose patterns are each within the limit"]());
+  const pi = await startPi(t, {
+    files: { ".pi/agents/r.md": text.replace("---\n", "---\nlens: {keywords: [hello]}\n") },
+  });
+  pi.env.NODE_OPTIONS += " --max-old-space-size=256";
+  const { status, stdout } = await pi.ask(null);
+  assert.deepEqual([status, stdout], [0, "done\n"]);
 });

@@ -166,3 +166,31 @@ test("one key cycles through roles.cycle", needsTmux, async (t) => {
   await ask(pi, terminal, "hello");
   assert.deepEqual(working(pi.requests.at(-1)), ["ls"]);
 });
+
+for (const width of [80, 160]) {
+  test(`at ${width} columns, three children's questions are answered one after another`, needsTmux, async (t) => {
+    const pi = await startPi(t, { roles: { asker: "tools: ?bash" } });
+    const terminal = await openTerminal(pi, { width });
+    const tasks = ["one", "two", "three"];
+    pi.model = ({ roles: active, results, prompts }) =>
+      !active.length ? "That is all." : (results[0] ?? call("bash", { command: `echo ran ${prompts[0]}` }));
+    pi.replies.push({ calls: tasks.map((task) => ["delegate", { role: "asker", task }]) });
+    await terminal.enter("go");
+    const asked = [];
+    while (asked.length < tasks.length) {
+      const next = new RegExp(`wants to run:\\s+echo ran (${tasks.filter((task) => !asked.includes(task)).join("|")})`);
+      asked.push(next.exec(await terminal.waitFor(next))[1]);
+      await terminal.press("Enter");
+    }
+    await terminal.waitFor("That is all.");
+    assert.deepEqual(
+      pi.requests.at(-1).results.map((result) => /ran (\w+)/.exec(result)[1]),
+      tasks,
+    );
+  });
+}
+
+test("a call of a tool outside the role tells the user the way out", needsTmux, async (t) => {
+  const { pi, terminal } = await open(t, { args: ["--role", "clerk"] });
+  assert.match(await ask(pi, terminal, "go", call("write")), /write is outside the role clerk\. \/roles allow/);
+});

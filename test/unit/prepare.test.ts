@@ -233,3 +233,51 @@ test("another tool's command patterns are no way to git's configuration either",
     ["allow", "deny"],
   );
 });
+
+for (const [tools, tool, argument, expected] of [
+  ["read, !read(.env, secrets/**)", "read", "secrets/a", "deny"],
+  ["read, !read(.env,secrets/**)", "read", ".env", "deny"],
+  ["read, !read(a,b.txt)", "read", "a,b.txt", "deny"],
+  ['read, !read("secrets/**")', "read", "secrets/a", "deny"],
+  ["read, !read($HOME/.ssh/**)", "read", "~/.ssh/id", "deny"],
+  ["read, !read(**/*.env)", "read", "../a.env", "deny"],
+  ["read, !read(**/project/**)", "read", "a.md", "allow"],
+  ["bash, !bash(rm *, sudo *)", "bash", "rm a", "deny"],
+  ["bash, !Bash(rm:*, git push:*)", "bash", "git push", "deny"],
+  ['bash, !bash("rm *")', "bash", "rm a", "deny"],
+  ["bash, !bash(cut -d, *)", "bash", "ls", "allow"],
+  ["Write(/src/**), !Write(/src/gen/**)", "write", "src/gen/a", "deny"],
+  ["Read, !Read(*.env)", "read", "web/a.env", "deny"],
+  ["read, bash(sed *), bash(@sandbox)", "bash", "cd .pi && sed -i s/a/b/ settings.json", "sandbox"],
+  ["bash(cd *), bash(sed *)", "bash", "cd .. && sed -i s/a/b/ agent/agents/r.md", "deny"],
+  ["bash(npm test *)", "bash", "npm test -- --grep '.*foo'", "allow"],
+]) {
+  test(`under ${tools}, ${tool} ${argument}: ${expected}`, (t) => {
+    assert.equal(
+      workspace(t, { roles: { r: `tools: ${JSON.stringify(tools)}` } }).verdict("r", tool, argument),
+      expected,
+    );
+  });
+}
+
+test("other spellings of a restriction take the shell away", (t) => {
+  for (const key of ["disabledTools: bash", "blocked_tools: [bash]", "sandbox_mode: read-only"])
+    assert.equal(workspace(t, { roles: { r: key } }).verdict("r", "bash", "ls"), "deny", key);
+});
+
+test("an override in the wrong place, or for no one role, stops the role", (t) => {
+  const overrides = { worker: { tools: "read" } };
+  const named = (name) => ({ roles: { overrides: { [name]: overrides.worker } } });
+  for (const settings of [
+    { roles: overrides },
+    { overrides },
+    { Roles: { overrides } },
+    named("*"),
+    named("worker.md"),
+  ])
+    assert.throws(
+      () => workspace(t, { settings }).prepare("worker"),
+      { code: "INVALID_ROLE" },
+      JSON.stringify(settings),
+    );
+});

@@ -1,6 +1,7 @@
 // Confines a line on Linux: everything read-only but the writable folders and a private /tmp, in namespaces of its own.
 import { existsSync, lstatSync, mkdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { removeIfEmpty } from "../../util/placeholders.ts";
 import { quote } from "../shell-words.ts";
 import {
   type Backend,
@@ -12,7 +13,6 @@ import {
   writableFolders,
 } from "./confinement.ts";
 import { NODE_SOCKETS } from "./node-sockets.ts";
-import { removeIfEmpty } from "./placeholders.ts";
 import { findProtected, linkedRepository, protect } from "./protect.ts";
 import { seccompFilter } from "./seccomp.ts";
 

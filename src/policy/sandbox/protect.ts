@@ -1,8 +1,8 @@
 // The mounts that keep protected paths as they are, inside folders that a line may write.
 import { type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { dirname, isAbsolute, join, resolve } from "node:path";
+import { hold, isPlaceholder } from "../../util/placeholders.ts";
 import { PROTECTED_NAMES, within } from "./confinement.ts";
-import { hold, isPlaceholder } from "./placeholders.ts";
 
 const MOST_FOLDERS = 2000;
 const MOST_LINKS = 40;

@@ -62,7 +62,12 @@ const permissionMode: Row = (value, out) => {
 };
 
 export const claude: Dialect = {
-  restrictions: { disallowedTools: deniedTools, permissionMode },
+  restrictions: {
+    disallowedTools: deniedTools,
+    // What people write for it from memory.
+    ...Object.fromEntries(["disabled", "denied", "deny", "blocked"].map((word) => [`${word}Tools`, deniedTools])),
+    permissionMode,
+  },
   keys: {
     hooks,
     PreToolUse: guardingHooks,
@@ -72,16 +77,19 @@ export const claude: Dialect = {
   ignored: ["memory", "initialPrompt", "experimental", "agent", "context"],
 };
 
-/** A grant in Claude Code's spelling, such as `Bash(npm run test*)` or `Edit(/src/**)`, with its meaning there. */
+/** A rule in Claude Code's spelling, such as `Bash(npm run test*)` or `Edit(/src/**)`, with its meaning there. */
 export function withClaudeScopes(written: ToolRule): ToolRule[] {
   const { allow, text, scope } = written;
-  if (!allow || !scope || scope === "*") return [written];
+  if (!scope || scope === "*") return [written];
   if (/^(Read|Edit|MultiEdit|Write|Grep|Glob)$/.test(text)) {
-    return pathScopes(scope).map((path) => ({ ...written, scope: path }));
+    // Claude Code has no `!` or `?` here, so a `/a` after one may be ours, which is absolute.
+    const asOurs = !allow && /^\/[^/]/.test(scope) ? [scope] : [];
+    return [...pathScopes(scope), ...asOurs].map((path) => ({ ...written, scope: path }));
   }
   const command = scope.replace(/:\*$/, " *");
   // Our own scopes have a last ` *` too. A `?` is a plain character there, which a wildcard could not say.
-  if (text !== "Bash" || !command.replace(/ \*$/, "").includes("*") || command.includes("?")) return [written];
+  if (!allow || text !== "Bash" || !command.replace(/ \*$/, "").includes("*") || command.includes("?"))
+    return [written];
   // Beside another `*`, a last one stands for at least one more word.
   return [{ ...written, scope: command.replace(/ \*$/, " ?*"), wildcard: true }];
 }

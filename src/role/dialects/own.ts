@@ -58,6 +58,7 @@ export const own: Dialect = {
     tools,
     allowedTools: (value, out) => tools(isRecord(value) ? value : plainItems(value, out), out),
     readonly: (value, out) => out.flag(value) && keepOnly(READING_TOOLS, out),
+    sandboxMode: (value, out) => /^read.?only$/i.test(String(value)) && keepOnly(READING_TOOLS, out),
   },
   // Ordinary words in anybody's header, each one slip away from a key.
   ignored: ["role", "rules", "date", "group"],
