@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { type Static, Type } from "@sinclair/typebox";
 import { isRestriction } from "../role/dialects/index.ts";
-import { Scalar, Text, Texts, validate } from "../role/schema.ts";
+import { mapOf, Scalar, Text, Texts, validate } from "../role/schema.ts";
 import { itemsOf } from "../role/selectors.ts";
 import { didYouMean, nearest, RoleError } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";
@@ -14,9 +14,9 @@ const FLAG = { schema: Type.Boolean(), mustBe: "true or false" };
 const KEYS = {
   shipped: FLAG,
   paths: { schema: Texts, mustBe: "a list of folders" },
-  models: { schema: Type.Record(Text, Texts), mustBe: "a map from alias to model" },
-  overrides: { schema: Type.Record(Text, Type.Record(Text, Type.Unknown())), mustBe: "a map from role to fields" },
-  parameters: { schema: Type.Record(Text, Type.Record(Text, Scalar)), mustBe: "a map from role to parameter values" },
+  models: { schema: mapOf(Texts), mustBe: "a map from alias to model" },
+  overrides: { schema: mapOf(mapOf(Type.Unknown())), mustBe: "a map from role to fields" },
+  parameters: { schema: mapOf(mapOf(Scalar)), mustBe: "a map from role to parameter values" },
   hints: { schema: Type.Union([FLAG.schema, Type.Enum(["on", "off"])]), mustBe: "true or false" },
   routing: { schema: Type.Enum(["on", "shadow", "off"]), mustBe: "on, shadow or off" },
   capture: FLAG,

@@ -9,6 +9,7 @@ import {
   type Lens,
   LensSchema,
   List,
+  mapOf,
   type Reflex,
   ReflexSchema,
   Scalar,
@@ -124,7 +125,7 @@ export const FIELDS = {
   }),
   parameters: field({
     ...HARMLESS,
-    schema: Type.Record(Text, Type.Union([someKeysOf({ default: Scalar, description: Text }), Scalar, Type.Null()])),
+    schema: mapOf(Type.Union([someKeysOf({ default: Scalar, description: Text }), Scalar, Type.Null()])),
     mustBe: "a map of key: {default, description}",
     parse: (written): Record<string, { default?: string; description?: string }> =>
       Object.fromEntries(

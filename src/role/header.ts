@@ -42,7 +42,9 @@ export function declaredName(text: string): string | undefined {
   const header = headerText(text);
   const indent = /^( *)[^\s#]/m.exec(header)?.[1] ?? "";
   const line = indent ? header.replace(new RegExp(`^${indent}`, "gm"), "") : header;
-  const [, value] = /^["']?name["']?[^\S\n]*[:：][^\S\n]*(?:[>|][+-]?)?(?:\n[^\S\n]+)?(.*)/im.exec(line) ?? [];
+  // With the `i` flag this would take half a millisecond to compile, at every start.
+  const [, value] =
+    /^["']?[Nn][Aa][Mm][Ee]["']?[^\S\n]*[:：][^\S\n]*(?:[>|][+-]?)?(?:\n[^\S\n]+)?(.*)/m.exec(line) ?? [];
   return (value && unquote(withoutComment(value))) || undefined;
 }
 

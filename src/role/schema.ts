@@ -1,5 +1,5 @@
 // The shapes that fields' values take, and the check that a value has its shape.
-import { type Static, type TObject, type TPartial, type TSchema, Type } from "@sinclair/typebox";
+import { type Static, type TObject, type TPartial, type TRecord, type TSchema, Type } from "@sinclair/typebox";
 import { Value } from "@sinclair/typebox/value";
 import { type Place, RoleError } from "../util/errors.ts";
 
@@ -16,6 +16,10 @@ export const List = Type.Union([Scalar, Type.Array(Scalar), Type.Null()]);
 /** A map with none but these keys, all optional. `Type.Partial` would copy every schema at each start-up. */
 export const someKeysOf = <T extends Record<string, TSchema>>(properties: T) =>
   ({ type: "object", properties, additionalProperties: false }) as unknown as TPartial<TObject<T>>;
+
+/** A map with any keys. `Type.Record` would copy `values` in the same way. */
+export const mapOf = <T extends TSchema>(values: T) =>
+  ({ type: "object", patternProperties: { "^.*$": values } }) as unknown as TRecord<string, T>;
 
 const Weight = Type.Number({ minimum: 0 });
 
