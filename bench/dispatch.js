@@ -8,7 +8,7 @@ const TASK = "the child's task";
 const LATER_CALLS = 4;
 
 /** The time from each reply that holds the call to the request that follows it: the first in a process, and later ones. */
-const measure = (pi, input, startsChild, modelMs) => async () => {
+const measure = (pi, input, startsChild, modelMs, role) => async () => {
   const gaps = [];
   let sentAt;
   pi.model = async ({ at, prompts }) => {
@@ -23,16 +23,16 @@ const measure = (pi, input, startsChild, modelMs) => async () => {
     sentAt = performance.now();
     return input;
   };
-  await pi.ask(null, { args: ["--no-session"] });
+  await pi.ask(role, { args: ["--no-session"] });
   return { first: gaps[0], later: median(gaps.slice(1)), peak: pi.peak() };
 };
 
 export async function dispatch({ skills: all, runs }) {
-  // The last is a model that answers at once, which leaves `delegate` no idle time to get ready in.
-  for (const [roleCount, skillCount, modelMs] of [
-    [10, 0, 100],
-    [1000, 200, 100],
-    [10, 0, 0],
+  // A model that answers at once leaves a package no idle time to get ready in.
+  for (const [roleCount, skillCount, modelMs, role] of [
+    [10, 40, 0, "lean"],
+    [10, 0, 0, null],
+    [1000, 200, 100, "lean"],
   ]) {
     const skills = skillsOf(all, skillCount);
     const given = { roles: rolesOf(roleCount, skills), home: skillFiles(skills) };
@@ -55,16 +55,16 @@ export async function dispatch({ skills: all, runs }) {
         call("Agent", { subagent_type: "role-0", prompt: TASK, description: "d", run_in_background: false }),
       ],
     ];
-    const [plain, ...results] = await interleaved(Math.ceil(runs / 2), [
+    const [plain, ...results] = await interleaved(runs, [
       measure(await scratchPi({ ...given, packages: [] }), call("read", { path: "AGENTS.md" }), false, modelMs),
-      ...contenders.map(([, pi, input]) => measure(pi, input, true, modelMs)),
+      ...contenders.map(([, pi, input]) => measure(pi, input, true, modelMs, pi === ours ? role : null)),
     ]);
     const cells = (figures, key) => [
       figures[key] - plain[key],
       ratio(figures[key] - plain[key], results.at(-1)[key] - plain[key]),
     ];
     table(
-      `Dispatch at ${roleCount} roles and ${skillCount} skills, the model taking ${modelMs} ms, beyond a plain call (first ${plain.first.toFixed(1)} ms, later ${plain.later.toFixed(1)} ms)`,
+      `Dispatch at ${roleCount} roles and ${skillCount} skills, under ${role ?? "no role"}, the model taking ${modelMs} ms, beyond a plain call (first ${plain.first.toFixed(1)} ms, later ${plain.later.toFixed(1)} ms)`,
       ["Tool", "First call, ms", "Against the last row", "Later calls, ms", "Against the last row", "Peak MB"],
       results.map((figures, index) => [
         contenders[index][0],

@@ -7,7 +7,7 @@ import { IS_CURRENT } from "../test/support/pi.ts";
 import { dispatch } from "./dispatch.js";
 import { init } from "./init.js";
 import { jsonLines, readSkills, shuffled } from "./input.js";
-import { guard, routing, session } from "./interaction.js";
+import { guard, routing, sandbox, session } from "./interaction.js";
 import { cleanUp } from "./measure.js";
 import { quality } from "./quality.js";
 import { commands, limits, startup } from "./startup.js";
@@ -22,6 +22,7 @@ const SECTIONS = {
   dispatch,
   worktree,
   guard,
+  sandbox,
   session,
   typing,
   routing,

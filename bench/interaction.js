@@ -5,7 +5,7 @@ import { rmSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { CLI, call } from "../test/support/pi.ts";
 import { rolesOf, skillFiles, skillsOf, words } from "./input.js";
-import { cleanUp, expect, median, percentile, scratchPi, stopwatch, table, timed } from "./measure.js";
+import { cleanUp, expect, interleaved, median, percentile, scratchPi, stopwatch, table, timed } from "./measure.js";
 
 const SIZES = [
   [10, 40],
@@ -97,6 +97,8 @@ async function picker(pi) {
 export async function guard() {
   const cases = [
     ["Unscoped", "read, bash", call("read", { path: "AGENTS.md" })],
+    ["Unscoped write, with protected paths", "read, write", call("write", { path: "a.md", content: "" })],
+    ["Denied path", "read, !read(**/*.env)", call("read", { path: "AGENTS.md" })],
     ["Path scope", "read(docs/**), read(*.md)", call("read", { path: "AGENTS.md" })],
     [
       "Command scope",
@@ -113,6 +115,34 @@ export async function guard() {
     rows.push([name, median(times()), percentile(times(), 0.95), times()[0]]);
   }
   table("The guard, ms a tool call", ["Limit", "Median", "95th percentile", "First call"], rows);
+}
+
+/** From one request to the next, around a command that does nothing. */
+export async function sandbox({ runs }) {
+  const roles = {
+    open: "tools: read, bash",
+    reader: "tools: read, bash(@sandbox)",
+    writer: "tools: read, write, bash(@sandbox)",
+  };
+  const pi = await scratchPi({ roles });
+  const job = (role) => async () => {
+    const { requests, results } = await pi.ask(role, {
+      replies: repeat(30, () => call("bash", { command: "/bin/true" })),
+    });
+    expect(!results.join().includes("NOT_ALLOWED"), "there is no sandbox");
+    const [first, ...later] = requests.slice(1).map(({ at }, index) => at - requests[index].at);
+    return { first, later: median(later) };
+  };
+  const [open, ...confined] = await interleaved(Math.ceil(runs / 3), Object.keys(roles).map(job));
+  table(
+    `The sandbox, ms added to a command (without it: first ${open.first.toFixed(1)}, later ${open.later.toFixed(1)})`,
+    ["The project is", "First command", "Later commands"],
+    confined.map(({ first, later }, index) => [
+      ["Read-only", "Writable"][index],
+      first - open.first,
+      later - open.later,
+    ]),
+  );
 }
 
 export async function routing({ skills: all, prompts: given }) {
@@ -140,7 +170,7 @@ export async function routing({ skills: all, prompts: given }) {
     });
     rmSync(`${pi.cwd}/.git`, { recursive: true });
     await once(spawn("git", ["init", "-q"], { cwd: pi.cwd }), "exit");
-    const { args, times } = stopwatch(pi, "before_agent_start");
+    const { args, times } = stopwatch(pi, "before_agent_start", "agent_start");
     const prompts = repeat(350, (index) => given?.[index % given.length] ?? words(25));
     const firstPrompt = async (isIndexed) => {
       const samples = [];

@@ -1,7 +1,8 @@
 // What the benchmarks share: scratch Pis, interleaved runs, and tables.
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
+import { currentBundle } from "../scripts/bundle.cjs";
 import { ROOT } from "../scripts/hosts.js";
-import { startPi } from "../test/support/pi.ts";
+import { scratch, startPi } from "../test/support/pi.ts";
 
 export const PI_SUBAGENTS = `${ROOT}/node_modules/pi-subagents`;
 export const TINTINWEB = `${ROOT}/node_modules/@tintinweb/pi-subagents`;
@@ -12,9 +13,18 @@ export async function cleanUp() {
   for (const job of cleanups.splice(0)) await job();
 }
 
+/** pi-roles as a tarball installs it. A checkout also checks its bundle against the source at each start. */
+async function packedCopy() {
+  const folder = `${scratch(context)}/pi-roles`;
+  for (const name of ["agents", "extensions", "package.json"])
+    cpSync(`${ROOT}/${name}`, `${folder}/${name}`, { recursive: true });
+  cpSync(await currentBundle(), `${folder}/dist/packed/index.js`);
+  return folder;
+}
+
 /** A scratch Pi whose `peak()` gives the last process's peak memory in MB. */
-export async function scratchPi(options) {
-  const pi = await startPi(context, options);
+export async function scratchPi(options = {}) {
+  const pi = await startPi(context, { ...options, packages: options.packages ?? [await packedCopy()] });
   const file = `${pi.top}/peak`;
   pi.write({
     [`${file}.cjs`]: `if (!process.argv[1].endsWith("pi-roles.js")) process.on("exit", () => require("fs").writeFileSync(${JSON.stringify(file)}, "" + process.resourceUsage().maxRSS));`,
@@ -64,15 +74,15 @@ export function table(title, head, rows) {
 }
 
 /**
- * Puts one extension before pi-roles and one after it, which time what lies between them for `event`. Gives the
+ * Puts one extension before pi-roles and one after it, which time from the first's `event` to the second's `until`. Gives the
  * arguments for Pi, and a function that reads the times once Pi has ended.
  */
-export function stopwatch(pi, event) {
+export function stopwatch(pi, event, until = event) {
   const before = pi.extension("before", `pi.on("${event}", () => { globalThis.started = performance.now(); });`);
   const after = pi.extension(
     "after",
     `const times = [];
-     pi.on("${event}", () => { times.push(performance.now() - globalThis.started); });
+     pi.on("${until}", () => { times.push(performance.now() - globalThis.started); });
      pi.on("session_shutdown", () => fs.writeFileSync("times.json", JSON.stringify(times)));`,
   );
   return { args: ["-e", before, "-e", ROOT, "-e", after], times: () => JSON.parse(pi.read("times.json")) };

@@ -1,5 +1,6 @@
 // From starting Pi to the model's first request; each command; and how quickly oversized input is refused.
 import { mkdtempSync, rmSync } from "node:fs";
+import { ROOT } from "../scripts/hosts.js";
 import { OVERSIZE } from "../test/support/oversize.ts";
 import { writeFiles } from "../test/support/pi.ts";
 import { rolesOf, skillFiles, skillsOf } from "./input.js";
@@ -19,20 +20,21 @@ const launch =
 export async function startup({ skills: all, runs }) {
   const rows = [];
   for (const [roleCount, skillCount] of [
-    [10, 0],
-    [1000, 0],
-    [10_000, 0],
     [10, 40],
+    [1000, 40],
+    [10_000, 40],
+    [10, 0],
     [10, 200],
     [10, 2000],
   ]) {
     const skills = skillsOf(all, skillCount);
     const given = { roles: rolesOf(roleCount, skills), home: skillFiles(skills) };
     const [stock, ours] = [await scratchPi({ ...given, packages: [] }), await scratchPi(given)];
-    const [theirs, idle, active] = await interleaved(runs, [
+    const [theirs, idle, active, checkout] = await interleaved(runs, [
       launch(stock, null),
       launch(ours, null),
       launch(ours, "role-4"),
+      launch(await scratchPi({ ...given, packages: [ROOT] }), "role-4"),
     ]);
     rows.push([
       roleCount,
@@ -40,6 +42,7 @@ export async function startup({ skills: all, runs }) {
       theirs.ms,
       ratio(idle.ms, theirs.ms),
       ratio(active.ms, theirs.ms),
+      ratio(checkout.ms, theirs.ms),
       theirs.peak,
       active.peak,
     ]);
@@ -47,7 +50,16 @@ export async function startup({ skills: all, runs }) {
   }
   table(
     "Start-up to the first request",
-    ["Roles", "Skills", "Stock Pi, ms", "No role active", "A composed role", "Stock Pi, MB", "With the role, MB"],
+    [
+      "Roles",
+      "Skills",
+      "Stock Pi, ms",
+      "No role active",
+      "A composed role",
+      "The same from a checkout",
+      "Stock Pi, MB",
+      "With the role, MB",
+    ],
     rows,
   );
 
@@ -88,12 +100,16 @@ export async function commands({ skills: all }) {
     ["list"],
     ["show", "role-4"],
     ["check"],
+    ["can", "role-4", "bash", "git status"],
+    ["skills"],
+    ["init"],
     ["new", "fresh"],
     ["edit", "fresh"],
     ["reset", "fresh", "--remove"],
     ["add", "given.md"],
     ["note", "--add", "A fact."],
     ["run", "role-4", "task", "--handle", "h"],
+    ["runs"],
     ["handles"],
     ["route", PROMPT, "--role", "role-4"],
     ["eval"],

@@ -22,19 +22,34 @@ export async function tokens({ skills: all, chartPath }) {
   const base = tokensOf(await empty.ask(null, stock));
   const rows = [];
   for (const count of [3, 40, 200, 2000]) {
-    const pi = await scratchPi({
-      roles: { ...roles, ...rolesOf(count, []) },
-      home: skillFiles(skillsOf(ordered, count)),
-    });
+    const skills = skillsOf(ordered, count);
+    const pi = await scratchPi({ roles, home: skillFiles(skills) });
     const requests = [await pi.ask(null, stock), await pi.ask("three"), await pi.ask("open")];
     expect(requests[1].skills.length === 3 && requests[0].skills.length === count, "wrong skills listed");
-    rows.push([count, ...requests.map((request) => tokensOf(request) - base)]);
+    const named = requests[1].otherSkills.filter((name) => skills.some((skill) => skill.name === name)).length;
+    rows.push([count, ...[...requests, await pi.ask("lean")].map((request) => tokensOf(request) - base), named]);
   }
-  const head = ["Installed skills, and roles", "Stock Pi", "3-skill role", "Saved", "The same with `delegate`"];
+  const head = [
+    "Installed skills",
+    "Stock Pi",
+    "3-skill role",
+    "Saved",
+    "Others named",
+    "The same with `delegate`",
+    "`lean`",
+  ];
   table(
     `Tokens added to a Pi without skills (${base})`,
     head,
-    rows.map(([count, theirs, ours, open]) => [count, theirs, ours, percent(1 - ours / theirs), open]),
+    rows.map(([count, theirs, ours, open, lean, named]) => [
+      count,
+      theirs,
+      ours,
+      percent(1 - ours / theirs),
+      named,
+      open,
+      lean,
+    ]),
   );
   if (chartPath) writeFileSync(chartPath, chart(rows.slice(0, 3)));
 
@@ -45,7 +60,7 @@ export async function tokens({ skills: all, chartPath }) {
     ["What", "Tokens"],
     [
       ["pi-roles: three tools, and the wrappers of a one-line role", tokensOf(await empty.ask("none")) - base],
-      ["pi-roles: `delegate`", rows[0][3] - rows[0][2]],
+      ["pi-roles: `delegate`, naming two roles", rows[0][3] - rows[0][2]],
       ["pi-subagents", await added(PI_SUBAGENTS)],
       ["@tintinweb/pi-subagents", await added(TINTINWEB)],
     ],
