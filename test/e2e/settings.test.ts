@@ -173,6 +173,6 @@ test("a project's role with too many patterns costs a conversation without a rol
     files: { ".pi/agents/r.md": text.replace("---\n", "---\nlens: {keywords: [hello]}\n") },
   });
   pi.env.NODE_OPTIONS += " --max-old-space-size=256";
-  const { status, stdout } = await pi.ask(null);
+  const { status, stdout } = await pi.ask(null, { prompt: "hello, see src/a.ts" });
   assert.deepEqual([status, stdout], [0, "done\n"]);
 });

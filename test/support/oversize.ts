@@ -25,7 +25,7 @@ export const OVERSIZE = {
   "multiplying braces": () => ({ "r.md": role(`skills: "${"{a,b}".repeat(100)}"`) }),
   "100 reflexes whose patterns are each within the limit": () => ({
     "r.md": role(
-      `reflexes: ${JSON.stringify(Array(100).fill({ say: "x", when: { paths: ["{a,b}".repeat(8) + "x".repeat(900)] } }))}`,
+      `reflexes: ${JSON.stringify(Array.from({ length: 100 }, (_, at) => ({ say: "x", when: { paths: [`${"{a,b}".repeat(9)}${at}${"/*x".repeat(290)}`] } })))}`,
     ),
   }),
   "a huge brace range": () => ({ "r.md": role('tools: "edit(x{1..999999999})"') }),
