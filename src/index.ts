@@ -54,7 +54,8 @@ export default function piRoles(pi: ExtensionAPI, entry = import.meta.url, loade
 }
 
 function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): void {
-  const shared: Shared = createShared(pi, host, jiti, (childPi, child) => subagent(childPi, shared, child));
+  let roleNames = "";
+  const shared: Shared = createShared(pi, host, jiti, (childPi, child) => subagent(childPi, shared, child, roleNames));
   const { inventory, library, main, runs } = shared;
   const startup = new Startup(pi, library, main);
   const routing = new Routing(library, main.role, shared.skillIndex);
@@ -78,7 +79,8 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
     stopListening.push(showWidget(shared));
     await startup.openBranch(flag());
     const roles = attempt(() => callableRoles(library.recent()));
-    if (roles && !(roles instanceof RoleError)) pi.registerTool(delegateTool({ ...shared, mailbox, caller }, roles));
+    roleNames = roles instanceof RoleError ? "" : roles;
+    if (roleNames) pi.registerTool(delegateTool({ ...shared, mailbox, caller }, roleNames));
     markStarted();
     await takeUpLeftOver(runs.history, mailbox, inventory.ctx());
   });
@@ -180,7 +182,7 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
 }
 
 /** Our side of a subagent's conversation. */
-function subagent(pi: ExtensionAPI, shared: Shared, child: ChildRole): void {
+function subagent(pi: ExtensionAPI, shared: Shared, child: ChildRole, roleNames: string): void {
   const { inventory, library, permissions } = shared;
   const { run, agent, requests, changes, place } = child;
   const role = new ConversationRole(library, new ActiveTools(toolSwitches(pi, inventory)), {
@@ -203,7 +205,7 @@ function subagent(pi: ExtensionAPI, shared: Shared, child: ChildRole): void {
     await conversation.mailbox.collect();
     if (!needsDeclaredTools(ctx.model)) role.applyRole({ chosen: { ...agent, limits: [child.noTools] } });
   });
-  const conversation = everyConversation(pi, shared, { role, caller, subagent: asSubagent(child) });
+  const conversation = everyConversation(pi, shared, { role, caller, subagent: asSubagent(child, inventory.host) });
   pi.on("before_agent_start", (event) => {
     const request = {
       catalog: library.recent(),
@@ -217,7 +219,7 @@ function subagent(pi: ExtensionAPI, shared: Shared, child: ChildRole): void {
   pi.on("context", () => void (requests.admit() || ctx.abort()));
   pi.on("before_provider_request", ({ payload }) => void (requests.isLast && forbidToolCalls(payload, ctx.model)));
   pi.on("tool_execution_end", ({ toolCallId, isError }) => changes.afterCall(toolCallId, isError));
-  conversation.registerTools();
+  conversation.registerTools(roleNames);
 }
 
 interface Conversation {
@@ -280,10 +282,10 @@ function everyConversation(pi: ExtensionAPI, shared: Shared, conversation: Conve
       goLastBeforeRun(session(), "list_roles");
       prompt.openBranch(session().sessionManager.getBranch());
     },
-    registerTools() {
+    registerTools(roleNames = "") {
       pi.registerTool(loadSkillTool({ skills: role.allSkills, index: shared.skillIndex }));
       pi.registerTool(listRolesTool({ catalog: () => library.current(), activeRole: () => role.active?.role }));
-      pi.registerTool(delegateTool({ library, runs, mailbox, caller }));
+      pi.registerTool(delegateTool({ library, runs, mailbox, caller }, roleNames));
     },
   };
 }

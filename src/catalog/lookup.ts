@@ -6,6 +6,8 @@ import { type Catalog, keyOf } from "./catalog.ts";
 import { type Entry, isOffered } from "./entry.ts";
 import { HOW_TO_TRUST, type Workspace } from "./project.ts";
 
+export const WHERE_ROLES_ARE = "The `list` command shows the roles.";
+
 export const isOff = (name: string): boolean => keyOf(name) === "off";
 
 /** The role folders that are not read, because their project is not trusted. */
@@ -29,7 +31,7 @@ export function unknownRole(name: string, catalog: Catalog, place?: Place): Role
   const near = nearest(name, names);
   const hint =
     didYouMean(near.length ? near : names.filter((other) => name && keyOf(other).includes(keyOf(name))).slice(0, 3)) ||
-    " The `list` command shows the roles.";
+    ` ${WHERE_ROLES_ARE}`;
   const trust = ignoredFolders(catalog.workspace).length ? ` This project's roles are left out. ${HOW_TO_TRUST}` : "";
   return new RoleError("UNKNOWN_ROLE", `unknown role "${name}"${place ? " in `roles`" : ""}.${hint}${trust}`, place);
 }

@@ -1,10 +1,10 @@
 // `run`: a role as a subagent. In Pi it works in the background and its answer joins the conversation.
 import { tell } from "../host/output.ts";
 import type { Library } from "../session/library.ts";
-import type { Handle } from "../subagents/handles.ts";
+import type { Handle, Handles } from "../subagents/handles.ts";
 import { findRequest, recordFor } from "../subagents/named.ts";
 import { type Caller, prepareSubagent } from "../subagents/preparation.ts";
-import { failureOf, hasReported, notesOf, type RunRecord } from "../subagents/record.ts";
+import { failureOf, hasEnded, hasReported, newHandleNote, notesOf, type RunRecord } from "../subagents/record.ts";
 import { refuseIncompatible } from "../subagents/replay.ts";
 import { resultText } from "../subagents/result.ts";
 import type { Job } from "../subagents/runs.ts";
@@ -34,9 +34,8 @@ export const run = defineCommand({
     const unanswered = { handle: name ?? null, replayed: false, text: "" };
     try {
       if (requestId !== undefined && name === undefined) throw new UsageError("--request-id needs --handle.");
-      // A conversation's handle is listed as `CONVERSATION/NAME`. It can be continued here, but not started.
       const handle =
-        name === undefined ? undefined : name.includes("/") ? listedHandle(runs.handles, name) : runs.handles.get(name);
+        name === undefined ? undefined : handleNamed(runs.handles, name, ctx.sessionManager.getSessionId());
       const inBackground = ctx.hasUI && inventory.host.runsInBackground;
       const job: Job = {
         // The user names this role themselves, so the active one neither holds it down nor lends it a model.
@@ -60,14 +59,21 @@ export const run = defineCommand({
       runs.notePrompt();
       const { run: started, replayed } = await runs.start(job);
       if (inBackground) {
-        mailbox.expect(started, { wakes: false });
-        const text = `Started ${started.record.role} as "${started.record.handle}". Its answer will join the conversation; /roles runs shows it at work.`;
+        const { record } = started;
+        // A saved answer has been paid for already.
+        if (hasEnded(record)) mailbox.post({ ...record, usage: undefined }, { wakes: false });
+        else mailbox.expect(started, { wakes: false });
+        const state = replayed
+          ? `Continuing "${record.handle}"`
+          : `Started ${record.role} with the new handle "${record.handle}"`;
+        const text = `${state}. Its answer will join the conversation; /roles runs shows it at work.`;
         return { json: { ok: true, ...unanswered, handle: started.record.handle, replayed, error: null }, text };
       }
+      if (handle && !replayed) started.record.notes.push(newHandleNote(started.record));
       // The terminal of 0.73.1 drops what is typed while a command runs, so waiting here would leave no way to stop it.
       if (inventory.hasTerminal) {
         void started.result.then((record) => {
-          tell(ctx, resultText(record), hasReported(record) ? "info" : "error");
+          tell(ctx, resultText(record, runs.history), hasReported(record) ? "info" : "error");
           runs.history.delivered(record.id);
         });
         const text = `Started ${started.record.role}. Its answer will be shown here, but joins the conversation only on current Pi.`;
@@ -98,6 +104,13 @@ export const run = defineCommand({
     }
   },
 });
+
+/** The project's handle, or else this conversation's. Another's is listed as `CONVERSATION/NAME`. A new one is the project's. */
+function handleNamed(handles: Handles, name: string, conversation: string): Handle {
+  if (name.includes("/")) return listedHandle(handles, name);
+  const ofProject = handles.get(name);
+  return [ofProject, handles.get(name, conversation)].find((handle) => handle.read()) ?? ofProject;
+}
 
 export const factsOf = ({ text, model, turns, usage, files, refused, branch, transcript }: RunRecord) => ({
   text,

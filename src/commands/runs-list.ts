@@ -99,6 +99,8 @@ export class RunList implements RunSource {
       throw new Error(
         `${labelOf(record)} has no branch${record.files.length ? ": it changed your files directly" : ""}.`,
       );
+    if (branch.applied)
+      return `${branch.name} was applied already, so nothing changed. To take it again: git cherry-pick -n ${branch.base}..${branch.name}`;
     const failure = await apply(record);
     if (failure) throw new Error(failure);
     // A handle's tasks add to one branch until that is applied.

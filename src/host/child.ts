@@ -1,6 +1,6 @@
 // A second Pi conversation in this process, through Pi's SDK. It is built from what its parent has loaded, and reads
 // no settings and finds no extensions by itself.
-import { dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import {
   type AgentSession,
   createAgentSession,
@@ -15,6 +15,7 @@ import {
 } from "@mariozechner/pi-coding-agent";
 import type { Thinking } from "../role/schema.ts";
 import { messageOf, RoleError } from "../util/errors.ts";
+import { isBelow, realPath } from "../util/paths.ts";
 import { answerClaim, CLAIM_EVENT } from "./claim.ts";
 import type { LoadedExtension } from "./extensions.ts";
 import type { Jiti } from "./fresh-modules.ts";
@@ -23,6 +24,8 @@ import type { Inventory } from "./inventory.ts";
 
 export interface ChildSetup {
   cwd: string;
+  /** If it works in `folder`, a copy of `origin`. `notice` tells it so. */
+  copy?: { origin: string; folder: string; notice: string };
   model: Model;
   thinking?: Thinking;
   extensions: LoadedExtension[];
@@ -73,6 +76,9 @@ export async function startChild(inventory: Inventory, setup: ChildSetup): Promi
 }
 
 export async function closeChild(session: AgentSession): Promise<void> {
+  // One that started nothing here has nothing to clean up. Its hook is for the user's own exit, as an auto-commit is.
+  for (const { handlers, tools } of session.resourceLoader.getExtensions().extensions)
+    if (!handlers.has("session_start") && !tools.size) handlers.delete("session_shutdown");
   await session.extensionRunner.emit({ type: "session_shutdown", reason: "quit" });
   session.dispose();
 }
@@ -91,9 +97,16 @@ async function loadResources(inventory: Inventory, setup: ChildSetup): Promise<D
   const parents = inventory.session().resourceLoader;
   const kindsOf = (path: string) =>
     dirname(path) === agentDir ? ["global"] : dirname(path) === inventory.ctx().cwd ? ["cwd", "project"] : ["project"];
+  const { copy } = setup;
+  const inCopy = (path: string) => {
+    if (!copy || dirname(path) === agentDir) return path;
+    const folder = realPath(dirname(path));
+    return isBelow(copy.origin, folder) ? join(copy.folder, relative(copy.origin, folder), basename(path)) : path;
+  };
   const agentsFiles = parents
     .getAgentsFiles()
-    .agentsFiles.filter(({ path }) => kindsOf(path).some((kind) => setup.contextFiles?.includes(kind) ?? true));
+    .agentsFiles.filter(({ path }) => kindsOf(path).some((kind) => setup.contextFiles?.includes(kind) ?? true))
+    .map((file) => ({ ...file, path: inCopy(file.path) }));
   const eventBus = createEventBus();
   eventBus.on(CLAIM_EVENT, answerClaim);
 
@@ -118,7 +131,7 @@ async function loadResources(inventory: Inventory, setup: ChildSetup): Promise<D
     noContextFiles: true,
     extensionFactories: [...factories, setup.factory],
     systemPromptOverride: () => setup.systemPrompt || parents.getSystemPrompt(),
-    appendSystemPromptOverride: () => parents.getAppendSystemPrompt(),
+    appendSystemPromptOverride: () => [...parents.getAppendSystemPrompt(), ...(copy ? [copy.notice] : [])],
     skillsOverride: () => ({ skills: setup.skills, diagnostics: [] }),
     agentsFilesOverride: () => ({ agentsFiles }),
   });

@@ -30,8 +30,13 @@ export interface GuardSetup {
 }
 
 export interface Subagent extends Asker {
-  /** A last reason not to run a call that its role allows. Without one, the call is about to run. */
-  objectionTo(call: Call, id: string): string | undefined;
+  /**
+   * A last reason not to run a call that its role allows. Without one, the call is about to run. `writable` is where a
+   * shell line can write, if that is not everywhere.
+   */
+  objectionTo(call: Call, id: string, writable?: readonly string[]): Promise<string | undefined>;
+  /** Edits a call of a tool that is not Pi's own, so that it acts in the subagent's worktree if it has one. */
+  pin(call: Call): void;
   noteRefusal(call: string): void;
 }
 
@@ -74,23 +79,26 @@ export class Guard implements InnerHooks {
   }
 
   async lastOnCall(event: ToolCallEvent): Promise<ToolCallEventResult | undefined> {
-    const { subagent, sandbox } = this.#setup;
+    const { subagent, sandbox, isBuiltIn } = this.#setup;
     const call = callOf(event);
     const pending = this.#pending.get(event.toolCallId);
     const refusal = pending?.decision.verdict === "ask" ? await this.#ask(call, pending) : undefined;
     if (refusal) return refusal;
-    const objection = subagent?.objectionTo(call, event.toolCallId);
-    if (objection) return { block: true, reason: objection };
-    if (!pending?.decision.confinement) return undefined;
 
-    const line = String(call.input.command);
     try {
-      const { command, done } =
-        pending.decision.confinement === "sandbox"
-          ? sandbox.confine(line, confinementOf(pending.policy))
+      const kind = pending?.decision.confinement;
+      const confinement = pending && kind === "sandbox" ? confinementOf(pending.policy) : undefined;
+      const objection = await subagent?.objectionTo(call, event.toolCallId, kind && (confinement?.writable ?? []));
+      if (objection) return { block: true, reason: objection };
+      if (pending && kind) {
+        const line = String(call.input.command);
+        const { command, done } = confinement
+          ? sandbox.confine(line, confinement)
           : { command: harden(line), done: undefined };
-      Object.assign(pending, { line, done });
-      call.input.command = command;
+        Object.assign(pending, { line, done });
+        call.input.command = command;
+      }
+      if (subagent && !isBuiltIn(call.tool)) subagent.pin(call);
       return undefined;
     } catch (error) {
       return { block: true, reason: explain(error) };

@@ -1,4 +1,4 @@
-// Turn and cost limits. They bound a run together with its descendants, and end it with one last request to report.
+// The limits on a run together with its descendants. Those of turns and cost end it with one last request to report.
 import { count } from "../util/text.ts";
 import type { Run } from "./run.ts";
 
@@ -20,6 +20,36 @@ export function limitReached(run: Run): string | undefined {
       return `it reached ${whose} limit of $${agent.maxCost} (maxCost)`;
   }
   return undefined;
+}
+
+/** No timer of Node's takes longer. */
+const LONGEST_TIMEOUT_MS = 2 ** 31 - 1;
+
+/** A timer that stands still while anything has paused it. */
+export class Countdown {
+  readonly #onEnd: () => void;
+  #left: number;
+  #since = 0;
+  #pauses = 1;
+  #timer?: NodeJS.Timeout;
+
+  constructor(seconds: number, onEnd: () => void) {
+    this.#left = Math.min(seconds * 1000, LONGEST_TIMEOUT_MS);
+    this.#onEnd = onEnd;
+    this.resume();
+  }
+
+  pause(): void {
+    if (this.#pauses++) return;
+    clearTimeout(this.#timer);
+    this.#left -= performance.now() - this.#since;
+  }
+
+  resume(): void {
+    if (--this.#pauses) return;
+    this.#since = performance.now();
+    this.#timer = setTimeout(this.#onEnd, Math.max(this.#left, 0));
+  }
 }
 
 /** Lets one run's requests through, and counts them. */

@@ -1,28 +1,31 @@
 // Which files each run has changed, so that its parent can be told and no sibling writes over them unseen.
-import { statSync } from "node:fs";
-import { dirname, relative } from "node:path";
+import { lstatSync } from "node:fs";
+import { dirname } from "node:path";
 import type { Call } from "../policy/decide.ts";
 import { absolute } from "../policy/paths.ts";
+import { parseLine } from "../policy/shell.ts";
 import { GROUPS } from "../role/tools.ts";
 import { diffLines } from "../ui/diff.ts";
-import { attempt, RoleError } from "../util/errors.ts";
-import { isBelow, realPath } from "../util/paths.ts";
-import { readText } from "../util/text.ts";
-import { labelOf, type RunRecord } from "./record.ts";
+import { realPath } from "../util/paths.ts";
+import { Baseline, contentOf, stampOf } from "./baseline.ts";
+import { labelOf, nameFrom, type RunRecord } from "./record.ts";
 import type { Run } from "./run.ts";
-import { changedFiles } from "./worktree.ts";
 
 /** A file's clock lags ours by up to a tick. */
 const TICK_MS = 12;
+/** Each file that a shell line changed may take a git process to compare. The others are only named. */
+const MOST_COMPARED = 100;
 /** Fine enough to order two calls, which `Date.now()` is not. It stands still while the machine sleeps. */
 const now = (): number => performance.now();
 const moment = () => ({ at: now(), clock: Date.now() });
 type Moment = ReturnType<typeof moment>;
 
-const contentOf = (path: string): string => {
-  const text = attempt(() => readText(path));
-  return text instanceof RoleError ? "" : text;
-};
+interface Written {
+  at: number;
+  before?: string;
+  /** The file as the call left it. Absent until the call has ended. */
+  stamp?: string;
+}
 
 export class Changes {
   /** Records rather than runs, which would keep their conversations in memory for as long as this is needed. */
@@ -33,10 +36,14 @@ export class Changes {
   readonly #shared: Set<Changes>;
   readonly #started = moment();
   readonly #readAt = new Map<string, Moment>();
-  readonly #written = new Map<string, { at: number; before: string }>();
-  /** When its shell lines ran. A file that changed then is taken for their doing. */
+  readonly #lines: (Moment & { line: string })[] = [];
+  readonly #written = new Map<string, Written>();
+  /** When its shell lines that could write ran. A file that changed then is taken for their doing. */
   readonly #shellTimes = new Map<string, { from: number; to: number }>();
-  readonly #undo = new Map<string, () => void>();
+  /** When they changed a file, noted before a file tool replaces the file's time. */
+  readonly #changedByShell = new Map<string, number>();
+  #baseline?: { at: number; taken: Promise<Baseline | undefined> };
+  readonly #onEnd = new Map<string, (isError: boolean) => void>();
 
   constructor(run: Run, cwd: string, shared: Set<Changes>) {
     this.#record = run.record;
@@ -55,22 +62,22 @@ export class Changes {
     }
   }
 
+  /** Those that work in the same tree. */
   get #all(): Changes[] {
-    return [...this.#shared];
+    return [...this.#shared].filter((each) => each.#cwd === this.#cwd);
   }
 
   /** Why `call` must not run. Otherwise it is noted now, so that a sibling's call in the same instant meets it. */
-  beforeCall({ tool, input }: Call, id: string): string | undefined {
-    if (GROUPS.shell.includes(tool))
-      this.#shellTimes.set(id, { from: Date.now() - TICK_MS, to: Number.POSITIVE_INFINITY });
+  async beforeCall({ tool, input }: Call, id: string, onlyReads: boolean): Promise<string | undefined> {
+    if (GROUPS.shell.includes(tool)) {
+      this.#lines.push({ ...moment(), line: String(input.command) });
+      if (!onlyReads) await this.#beforeLine(id);
+    }
     if (tool !== "read" && !GROUPS.write.includes(tool)) return undefined;
     const path = realPath(absolute(String(input.path), this.#cwd));
     if (tool === "read") return void this.#readAt.set(path, moment());
 
-    const worktrees = this.#lineage.flatMap((record) => record.worktree ?? []);
-    const [worktree] = worktrees;
-    if (worktree && worktrees.some(({ origin }) => isBelow(origin, path)) && !isBelow(worktree.folder, path))
-      return `NOT_ALLOWED: that is the user's own checkout. You work on a copy of it, in ${worktree.cwd}.`;
+    if (stampOf(path)) for (const each of this.#all) each.#noteShellChange(path);
     // An `edit` needs the text that it replaces to be there, so only `write` can lose a change.
     const sibling = tool === "write" ? this.#all.find((other) => this.#hasMissed(other, path)) : undefined;
     if (sibling) {
@@ -78,53 +85,100 @@ export class Changes {
       return `NOT_ALLOWED: the subagent ${name} has changed ${input.path} since you last saw it. Read it again first, and keep that work.`;
     }
     const earlier = this.#written.get(path);
-    this.#written.set(path, { at: now(), before: earlier?.before ?? contentOf(path) });
-    this.#undo.set(id, () => (earlier ? this.#written.set(path, earlier) : this.#written.delete(path)));
+    const written: Written = { at: now(), before: earlier ? earlier.before : contentOf(path) };
+    this.#written.set(path, written);
+    this.#onEnd.set(id, (isError) => {
+      written.stamp = stampOf(path);
+      if (isError && earlier) this.#written.set(path, earlier);
+      else if (isError) this.#written.delete(path);
+    });
     return undefined;
   }
 
   afterCall(id: string, isError: boolean): void {
     const time = this.#shellTimes.get(id);
     if (time) time.to = Date.now() + 1;
-    if (isError) this.#undo.get(id)?.();
-    this.#undo.delete(id);
+    this.#onEnd.get(id)?.(isError);
+    this.#onEnd.delete(id);
   }
 
-  /** The files that this run and its descendants changed, and the diff of those that a file tool did. */
+  /** The files that this run and its descendants changed, and their diff. */
   async summary(): Promise<{ files: string[]; diff: string }> {
-    const family = this.#all.filter((other) => other.#lineage.includes(this.#record) && other.#cwd === this.#cwd);
-    const before = new Map(family.flatMap((each) => [...each.#written]).sort((a, b) => b[1].at - a[1].at));
-    const others = this.#all.filter((other) => !family.includes(other));
-    const byShell = (family.some((each) => each.#shellTimes.size) ? await changedFiles(this.#cwd) : []).filter(
-      (path) =>
-        !before.has(path) &&
-        !others.some((other) => other.#written.has(path)) &&
-        family.some((each) => each.#changedByShellAt(path)),
-    );
-    const name = (path: string) => (isBelow(realPath(this.#cwd), path) ? relative(realPath(this.#cwd), path) : path);
-    const diff = [
-      ...[...before].flatMap(([path, written]) => [`=== ${name(path)}`, ...diffLines(written.before, contentOf(path))]),
-      ...byShell.map((path) => `=== ${name(path)} (changed by a shell line; see git diff)`),
-    ];
-    return { files: [...before.keys(), ...byShell].map(name).sort(), diff: diff.join("\n") };
+    const family = this.#all.filter((other) => other.#lineage.includes(this.#record));
+    const [first] = family.flatMap((each) => each.#baseline ?? []).sort((a, b) => a.at - b.at);
+    const baseline = await first?.taken;
+    const changed = (await baseline?.changed()) ?? [];
+    for (const each of family) for (const path of changed) each.#noteShellChange(path);
+
+    const written = new Map(family.flatMap((each) => [...each.#written]).sort((a, b) => b[1].at - a[1].at));
+    const byShell = new Set(changed.filter((path) => family.some((each) => each.#changedByShell.has(path))));
+    const paths = [...new Set([...written.keys(), ...byShell])].sort();
+    const cwd = realPath(this.#cwd);
+    const diffs: string[][] = [];
+    let compared = 0;
+    for (const path of paths) {
+      const byTool = written.get(path);
+      const isToolFirst = byTool && (!byShell.has(path) || byTool.at < (first?.at ?? 0));
+      const before = isToolFirst
+        ? byTool.before
+        : compared++ < MOST_COMPARED
+          ? await baseline?.contentOf(path)
+          : undefined;
+      const after = before === undefined ? undefined : contentOf(path);
+      const title = `=== ${nameFrom(cwd, path)}${stampOf(path) ? "" : " (removed)"}`;
+      diffs.push(
+        before === undefined || after === undefined
+          ? [`${title} (not compared)`]
+          : [title, ...diffLines(before, after)],
+      );
+    }
+    return { files: paths.map((path) => nameFrom(cwd, path)).sort(), diff: diffs.flat().join("\n") };
+  }
+
+  async #beforeLine(id: string): Promise<void> {
+    // The branch of a run in its own worktree says what it changed.
+    if (!this.#record.worktree) this.#baseline ??= { at: now(), taken: Baseline.take(this.#cwd) };
+    // The line runs even so, and `summary` reports the failure.
+    await this.#baseline?.taken.catch(() => {});
+    this.#shellTimes.set(id, { from: Date.now() - TICK_MS, to: Number.POSITIVE_INFINITY });
   }
 
   #hasMissed(other: Changes, path: string): boolean {
     if (this.#lineage.includes(other.#record) || other.#lineage.includes(this.#record)) return false;
-    const seen = this.#readAt.get(path) ?? this.#started;
-    if ((other.#written.get(path)?.at ?? 0) > seen.at) return true;
-    const isExplained = this.#all.some((each) => each.#written.has(path)) || this.#changedByShellAt(path);
+    const byShell = other.#changedByShell.get(path) ?? 0;
+    // With a line of each running at the time, the change may be this run's own.
+    const shellClock = byShell === this.#changedByShell.get(path) ? 0 : byShell;
+    const isBefore = ({ at, clock }: Moment) => at < (other.#written.get(path)?.at ?? 0) || clock < shellClock;
     return (
-      !isExplained &&
-      statSync(path, { throwIfNoEntry: false }) !== undefined &&
-      (other.#changedByShellAt(path) ?? 0) > seen.clock
+      isBefore(this.#readAt.get(path) ?? this.#started) &&
+      !this.#lines.some((each) => !isBefore(each) && pathsIn(each.line, realPath(this.#cwd)).includes(path))
     );
   }
 
-  #changedByShellAt(path: string): number | undefined {
-    // A file that is gone leaves its time on its folder.
-    const at = (statSync(path, { throwIfNoEntry: false }) ?? statSync(dirname(path), { throwIfNoEntry: false }))
-      ?.ctimeMs;
-    return at && [...this.#shellTimes.values()].some(({ from, to }) => from <= at && at <= to) ? at : undefined;
+  #noteShellChange(path: string): void {
+    if (!this.#shellTimes.size) return;
+    const stamp = stampOf(path);
+    const isByTool = (each: Changes) => each.#written.has(path) && (each.#written.get(path)?.stamp ?? stamp) === stamp;
+    if (this.#all.some(isByTool)) return;
+    const at = changedAt(path);
+    const ranThen = (each: Changes) => [...each.#shellTimes.values()].some(({ from, to }) => from <= at && at <= to);
+    // A folder's time is that of its last change, which may have come after the line that removed the file.
+    const mayHaveRemoved = () =>
+      !stamp && !this.#all.some(ranThen) && [...this.#shellTimes.values()].some(({ from }) => from <= at);
+    if (ranThen(this) || mayHaveRemoved()) this.#changedByShell.set(path, at);
   }
+}
+
+/** A file that is gone leaves its time on its folder. */
+const changedAt = (path: string): number =>
+  stampOf(path) || path === dirname(path) ? lstatSync(path).ctimeMs : changedAt(dirname(path));
+
+/** What the arguments in `line` would be as paths: `cd src && cat a.ts` gives `src` and `src/a.ts`. */
+function pathsIn(line: string, cwd: string): string[] {
+  let folder = cwd;
+  return parseLine(line).commands.flatMap(([name, ...args]) => {
+    const paths = args.map(({ value }) => absolute(value, folder));
+    if (name?.value === "cd") folder = paths[0] ?? folder;
+    return paths;
+  });
 }

@@ -2,7 +2,7 @@
 import type { AgentSession, ExtensionAPI, SessionManager } from "@mariozechner/pi-coding-agent";
 import { startChild } from "../host/child.ts";
 import type { Jiti } from "../host/fresh-modules.ts";
-import { modelName } from "../host/host.ts";
+import { type Host, modelName } from "../host/host.ts";
 import { trustsWorkingFolder } from "../host/trust.ts";
 import { listsOver } from "../policy/ceiling.ts";
 import { narrowed, permits, type ToolRules } from "../policy/policy.ts";
@@ -15,6 +15,7 @@ import type { Dialogs } from "../ui/dialogs.ts";
 import { RoleError } from "../util/errors.ts";
 import type { Requests } from "./budget.ts";
 import type { Changes } from "./changes.ts";
+import { leavesWorktree, pinTo, WORKS_ON_A_COPY, worktreesOf } from "./isolation.ts";
 import type { Caller } from "./preparation.ts";
 import type { Run } from "./run.ts";
 
@@ -86,8 +87,10 @@ export async function openChild(
     },
     tools: facts.filter(({ name, indirect }) => given.has(name) && !indirect).map(({ name }) => name),
   };
+  const origin = worktreesOf(run).at(-1)?.origin;
   return startChild(inventory, {
     cwd: place.cwd,
+    copy: origin && place.worktree ? { origin, folder: place.worktree, notice: WORKS_ON_A_COPY } : undefined,
     model,
     thinking: agent.thinking,
     extensions: inventory
@@ -108,11 +111,19 @@ export async function openChild(
 const MOST_REFUSALS = 50;
 
 /** A run, as the guard in its conversation needs to know it. */
-export const asSubagent = ({ run, requests, changes }: ChildRole): Subagent & { run: Run } => ({
+export const asSubagent = (
+  { run, requests, changes, place }: ChildRole,
+  { pathsFor }: Host,
+): Subagent & { run: Run } => ({
   run,
   label: run.label,
   signal: run.signal,
   whileAsking: (answer) => run.whileAsking(answer),
-  objectionTo: (call, id) => (requests.isLast ? "You have reached your limit." : changes.beforeCall(call, id)),
+  objectionTo: async (call, id, writable) =>
+    requests.isLast
+      ? "You have reached your limit."
+      : (leavesWorktree(worktreesOf(run), call, pathsFor, writable) ??
+        changes.beforeCall(call, id, writable?.length === 0)),
+  pin: (call) => void (place.worktree && pinTo(place.cwd, call, pathsFor)),
   noteRefusal: (call) => run.update({ refused: [...new Set([...run.record.refused, call])].slice(0, MOST_REFUSALS) }),
 });

@@ -23,7 +23,8 @@ export interface HandleRecord {
   usedAt: string;
   /** Whether the transcript has held an answer, so that its loss is noticed. */
   answered?: boolean;
-  requests: { id: string; task: string; text?: string }[];
+  /** `run` is the id of the run that last worked on it. Older records have none. */
+  requests: { id: string; task: string; text?: string; run?: string }[];
   /** The request that began last and has no saved answer, and how many entries the transcript had by then. */
   running?: { id: string; from: number };
   /** What its last task left, with isolation. */

@@ -1,5 +1,7 @@
 // The runs that there have been: on disk, or under `--no-session` only the latest, in memory.
-
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
 import { findProjects } from "../catalog/project.ts";
 import type { Message } from "../host/host.ts";
 import type { Inventory } from "../host/inventory.ts";
@@ -17,6 +19,11 @@ export class History {
   readonly #inventory: Inventory;
   readonly #store = once(() => new RunStore(this.#inventory.agentDir, findProjects(this.#inventory.ctx().cwd).root));
   readonly #inMemory = new Map<string, { record: RunRecord; messages: Message[] }>();
+  readonly #scratch = once(() => {
+    const folder = mkdtempSync(join(tmpdir(), "pi-roles-"));
+    process.once("exit", () => rmSync(folder, { recursive: true, force: true }));
+    return folder;
+  });
 
   constructor(inventory: Inventory) {
     this.#inventory = inventory;
@@ -64,6 +71,18 @@ export class History {
   list(): RunRecord[] {
     const inMemory = [...this.#inMemory.values()].map(({ record }) => record).reverse();
     return [...inMemory, ...this.#store().list()];
+  }
+
+  find(id: string): RunRecord | undefined {
+    return this.#inMemory.get(id)?.record ?? this.#store().read(id);
+  }
+
+  /** Writes the run's answer to a file that lasts as long as its record, and gives the path. */
+  saveAnswer({ id, text }: RunRecord): string {
+    const path = join(this.#keeps ? this.#store().folder : this.#scratch(), `${id}.md`);
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeFileSync(path, text, { mode: 0o600 });
+    return path;
   }
 
   messagesOf(record: RunRecord): Message[] {

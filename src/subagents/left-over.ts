@@ -29,12 +29,14 @@ export async function takeUpLeftOver(history: History, mailbox: Mailbox, ctx: Ex
   mailbox.flush();
 }
 
-/** The ids of the runs whose results a message or a tool's result holds. */
-export function deliveredIn(entries: readonly SessionEntry[]): Set<string> {
-  const ids = entries.flatMap((entry) => {
+/** The runs whose results a message or a tool's result holds, the oldest first. */
+export function resultsIn(entries: readonly SessionEntry[]): RunRecord[] {
+  return entries.flatMap((entry) => {
     const holder = entry.type === "message" ? entry.message : entry;
     const details = "details" in holder && holder.details;
-    return isRecord(details) && Array.isArray(details.runs) ? details.runs.map((run: RunRecord) => run?.id) : [];
+    return isRecord(details) && Array.isArray(details.runs) ? details.runs.filter(Boolean) : [];
   });
-  return new Set(ids);
 }
+
+export const deliveredIn = (entries: readonly SessionEntry[]): Set<string> =>
+  new Set(resultsIn(entries).map(({ id }) => id));

@@ -29,8 +29,8 @@ export interface HandleTask {
   agent: PreparedAgent;
   /** Whether the configuration came from the handle rather than from role files. */
   replayed: boolean;
-  /** Present if this request has been answered before. */
-  savedAnswer?: string;
+  /** Present if this request has been answered before, with the id of the run that did. */
+  answered?: { text: string; run?: string };
   prompt: string;
   transcript: SessionManager;
   branch?: Branch;
@@ -74,7 +74,7 @@ export function findRequest(
 
 export async function beginTask(
   handle: Handle,
-  job: Request & { task: string; requestId?: string },
+  job: Request & { task: string; requestId?: string; runId: string },
 ): Promise<HandleTask> {
   const { library, caller, task, requestId } = job;
   const release = await handle.take();
@@ -89,8 +89,10 @@ export async function beginTask(
     if (record.agent.allowedRoles && !record.agent.allowedAccess)
       record.agent = withAllowedAccess(record.agent, library.context());
 
-    const request = earlier ?? (requestId === undefined ? undefined : { id: requestId, task: fingerprint(task) });
+    const request: typeof earlier =
+      earlier ?? (requestId === undefined ? undefined : { id: requestId, task: fingerprint(task) });
     if (request && !earlier) record.requests.push(request);
+    if (request && savedAnswer === undefined) request.run = job.runId;
     if (savedAnswer === undefined) record.running = request && { id: request.id, from: transcript.getBranch().length };
     const save = (more?: Partial<HandleRecord>) =>
       handle.write({ ...record, ...more, usedAt: new Date().toISOString() });
@@ -100,7 +102,7 @@ export async function beginTask(
       key: handle.path,
       agent: record.agent,
       replayed,
-      savedAnswer,
+      answered: savedAnswer === undefined ? undefined : { text: savedAnswer, run: request?.run },
       prompt:
         earlier && hasBegun
           ? `You were interrupted during this task. Finish it, without repeating what is done:\n\n${task}`
@@ -110,7 +112,6 @@ export async function beginTask(
       notePlan: ({ branch: name, base, origin, repository }) =>
         save({ branch: { name, base, origin, repository, diffstat: "", files: [] } }),
       finish(run) {
-        if (savedAnswer !== undefined) return;
         if (request && run.status === "done") Object.assign(request, { text: run.text });
         save({
           answered: record.answered || hasReported(run),

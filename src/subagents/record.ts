@@ -1,5 +1,7 @@
 // What is known of a run, while it works and afterwards. It is kept on disk, so this is a stored format.
+import { relative } from "node:path";
 import type { Message } from "../host/host.ts";
+import { isBelow } from "../util/paths.ts";
 import { isRecord, someOf } from "../util/text.ts";
 import type { Branch, Worktree } from "./worktree.ts";
 
@@ -31,7 +33,7 @@ export interface RunRecord {
   /** Both count its descendants' too. */
   turns: number;
   usage?: Usage;
-  /** Relative to the working folder. */
+  /** As `nameFrom` gives them. */
   files: string[];
   refused: string[];
   /** What it changed, without isolation. */
@@ -55,6 +57,9 @@ export const hasReported = ({ status }: RunRecord): boolean => ["done", "limit",
 export const labelOf = ({ role, handle }: Pick<RunRecord, "role" | "handle">): string =>
   handle && handle !== role ? `${role} (${handle})` : role;
 
+/** Relative to the working folder, or absolute outside it. */
+export const nameFrom = (cwd: string, path: string): string => (isBelow(cwd, path) ? relative(cwd, path) : path);
+
 /** What the parent is told beside the report. */
 export function notesOf({ notes, files, branch, status, reason }: RunRecord): string[] {
   const state = branch?.applied ? "applied to the working tree" : "not applied: the user does that in /roles runs";
@@ -65,6 +70,9 @@ export function notesOf({ notes, files, branch, status, reason }: RunRecord): st
     ...(branch ? [`Its changes are on the branch ${branch.name} (${branch.diffstat}), ${state}.`] : []),
   ];
 }
+
+export const newHandleNote = ({ handle }: RunRecord): string =>
+  `"${handle}" is a new handle, so it knew of no earlier task.`;
 
 /** The sentence that says why there is no report. */
 export const failureOf = ({ status, reason }: RunRecord): string =>

@@ -1,11 +1,12 @@
 // What a killed Pi left: runs that never ended, and changes that are still in a worktree.
 import { existsSync } from "node:fs";
+import { join, relative } from "node:path";
 import { SessionManager } from "@mariozechner/pi-coding-agent";
 import type { Message } from "../host/host.ts";
 import { GROUPS } from "../role/tools.ts";
 import { messageOf } from "../util/errors.ts";
 import { oneLine, someOf } from "../util/text.ts";
-import { hasEnded, type RunRecord, sum, type Usage } from "./record.ts";
+import { hasEnded, nameFrom, type RunRecord, sum, type Usage } from "./record.ts";
 import { endsWell, reportIn } from "./report.ts";
 import type { RunStore } from "./store.ts";
 import { finishWorktree, ignoredFiles } from "./worktree.ts";
@@ -26,7 +27,9 @@ export async function keepChanges(record: RunRecord): Promise<void> {
     const ignored = await ignoredFiles(record.worktree);
     record.branch = await finishWorktree(record.worktree, `${record.role}: ${oneLine(record.task, 60)}`);
     if (ignored.length) record.notes.push(`Not kept, because git ignores them: ${someOf(ignored)}`);
-    record.files = record.branch?.files ?? [];
+    const { origin = "", files = [] } = record.branch ?? {};
+    const cwd = join(origin, relative(record.worktree.folder, record.worktree.cwd));
+    record.files = files.map((file) => nameFrom(cwd, join(origin, file)));
     record.worktree = undefined;
   } catch (error) {
     record.notes.push(`Its changes are still in ${record.worktree?.folder}: ${messageOf(error)}`);

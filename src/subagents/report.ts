@@ -6,8 +6,10 @@ type Assistant = Extract<Message, { role: "assistant" }>;
 
 /** A text shorter than this may be only an announcement, or only a closing word. */
 const SHORT = 200;
+/** "Let me look." and "Now the tests:", but not "Let me sum up: it is a.ts." */
 const ANNOUNCEMENT =
-  /^((ok(ay)?|good|great|now|next|first|then)\W+)*(let me|let's|i'll|i will|i'm going|i need to)\b|[:…]$/i;
+  /^((ok(ay)?|good|great|now|next|first|then)\W+)*(let me|let's|i'll|i will|i'm going|i need to)\b(?!.*[:.\n]\s)|[:…]$/is;
+const POINTS_BACK = /\b(above|earlier|previous(ly)?|already)\b/i;
 
 export const textOf = ({ content }: Assistant): string =>
   content
@@ -15,14 +17,18 @@ export const textOf = ({ content }: Assistant): string =>
     .join("")
     .trim();
 
-/** Every answer, and whatever was said on the way to one and is more than the answer. */
+/** Every answer, and whatever was said on the way to one and may be the real report. */
 export function reportIn(messages: readonly Message[]): string {
   const kept: string[] = [];
   let onTheWay: string[] = [];
   const answer = (text: string) => {
-    const said = onTheWay.filter((each) => each.length >= SHORT || !ANNOUNCEMENT.test(each));
-    const matters = (each: string) => each.length > text.length || (text.length < SHORT && each === said.at(-1));
-    kept.push(...said.filter(matters), text);
+    const said = onTheWay.filter((each) => !ANNOUNCEMENT.test(each));
+    const isClosing = text.length < SHORT || POINTS_BACK.test(text);
+    const matters = (each: string) =>
+      each.length >= SHORT ||
+      (each.length > text.length && said.includes(each)) ||
+      (isClosing && (each === onTheWay.at(-1) || each === said.at(-1)));
+    kept.push(...onTheWay.filter(matters), text);
     onTheWay = [];
   };
   for (const message of messages) {

@@ -1,8 +1,6 @@
 // A run's result as its parent gets it, small enough for the parent's context.
-import { mkdtempSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { oneLine } from "../util/text.ts";
+import type { History } from "./history.ts";
 import { failureOf, hasReported, notesOf, type RunRecord } from "./record.ts";
 
 const LONGEST_ANSWER = 24_000;
@@ -21,17 +19,17 @@ export const summaryOf = (record: RunRecord): RunRecord => ({
   diff: undefined,
 });
 
-export function resultText(record: RunRecord): string {
-  const text = shorten(record.text);
+export function resultText(record: RunRecord, history: History): string {
+  const text = shorten(record, history);
   const body = hasReported(record) ? [text] : [failureOf(record), text && `It had written:\n\n${text}`];
   const goOn = !hasReported(record) && record.handle ? [`The handle "${record.handle}" can continue it.`] : [];
   return [...body, ...[...notesOf(record), ...goOn].map((note) => `[${note}]`)].filter(Boolean).join("\n\n");
 }
 
-function shorten(text: string): string {
+function shorten(record: RunRecord, history: History): string {
+  const { text } = record;
   if (text.length <= LONGEST_ANSWER) return text;
-  const path = join(mkdtempSync(join(tmpdir(), "pi-roles-")), "answer.md");
-  writeFileSync(path, text, { mode: 0o600 });
+  const path = history.saveAnswer(record);
   const start = text.slice(0, LONGEST_ANSWER).replace(/[\ud800-\udbff]$/, "");
   return `${start}\n\n[Cut at ${LONGEST_ANSWER} of ${text.length} characters. The whole answer is in ${path}]`;
 }

@@ -2,6 +2,7 @@
 import type { Message } from "../host/host.ts";
 import type { PreparedAgent } from "../prepare/agent.ts";
 import type { Asker } from "../ui/dialogs.ts";
+import type { Countdown } from "./budget.ts";
 import { hasEnded, labelOf, type RunRecord, type Status, sum, type Usage } from "./record.ts";
 
 /** What a run can do once its child exists. */
@@ -23,7 +24,11 @@ export class Run implements Asker {
   /** What it is doing, in a few words. */
   activity = "queued";
   controls?: Controls;
+  /** Its timeout, from the moment that it works. */
+  countdown?: Countdown;
   hasTimedOut = false;
+  /** Whether the user reviews its answer. A call that steers it can still ask for that. */
+  isGated = false;
   /** What it was told before it had a child to tell. */
   readonly earlySteering: string[] = [];
   readonly #abort = new AbortController();
@@ -90,11 +95,22 @@ export class Run implements Asker {
       run.update({ turns: run.record.turns + turns, usage: sum(run.record.usage, usage) });
   }
 
+  /** Waits for `event` while the timeouts of this run and of those above it stand still. */
+  async untimed<T>(event: Promise<T>): Promise<T> {
+    const countdowns = this.lineage.flatMap(({ countdown }) => countdown ?? []);
+    for (const countdown of countdowns) countdown.pause();
+    try {
+      return await event;
+    } finally {
+      for (const countdown of countdowns) countdown.resume();
+    }
+  }
+
   async whileAsking<T>(answer: Promise<T>): Promise<T> {
     this.#questions++;
     if (this.status === "running") this.update({ status: "asking" });
     try {
-      return await answer;
+      return await this.untimed(answer);
     } finally {
       if (--this.#questions === 0 && this.status === "asking") this.update({ status: "running" });
     }

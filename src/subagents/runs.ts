@@ -13,7 +13,7 @@ import { Handles } from "./handles.ts";
 import { History } from "./history.ts";
 import { beginTask, type HandleTask } from "./named.ts";
 import { type Caller, notesOn, prepareSubagent } from "./preparation.ts";
-import type { RunRecord } from "./record.ts";
+import { newHandleNote, type RunRecord } from "./record.ts";
 import { Run } from "./run.ts";
 import { Slots } from "./slots.ts";
 import { type Workshop, work } from "./work.ts";
@@ -89,6 +89,7 @@ export class Runs {
       const owner = job.background?.owner;
       handle = { name: this.handles.unusedName(fresh.role, owner), owner };
     }
+    const runId = Date.now().toString(36) + randomBytes(3).toString("hex");
     const named =
       handle &&
       (await beginTask(this.handles.get(handle.name, handle.owner), {
@@ -98,11 +99,18 @@ export class Runs {
         options,
         task,
         fresh,
+        runId,
       }));
     const agent = withBudget(named?.agent ?? (fresh as PreparedAgent), job.budget);
     try {
-      const run = this.#begin(job, agent, named, inBackground(agent));
-      return { run, replayed: named?.replayed ?? false };
+      const record = this.#newRecord(runId, job, agent, named, inBackground(agent));
+      if (!named?.answered) return { run: this.#begin(record, job, agent, named), replayed: named?.replayed ?? false };
+      // Nothing runs and nothing is stored, so the handle's latest run is still the one that did the work.
+      const { text, run: id } = named.answered;
+      const earlier = (id && this.history.find(id)) || { ...record, endedAt: record.startedAt };
+      const notes = earlier.notes.filter((note) => note !== newHandleNote(earlier));
+      const answered: RunRecord = { ...earlier, status: "done", reason: undefined, text, notes };
+      return { run: new Run(answered, agent, undefined, async () => named.release()), replayed: true };
     } catch (error) {
       named?.release();
       throw error;
@@ -123,26 +131,22 @@ export class Runs {
     );
   }
 
-  #begin(job: Job, agent: PreparedAgent, named: HandleTask | undefined, background: boolean): Run {
-    const { caller, signal } = job;
-    const { library } = this.#workshop;
-    const prompt = (caller.run && this.#live.get(caller.run)) ?? this.#prompt;
-    const { maxRuns } = library.recent().settings;
-    if (prompt.started >= maxRuns) {
-      const message = `one prompt starts at most ${maxRuns} subagents (roles.maxRuns). Do this task yourself.`;
-      throw new RoleError("LIMIT_EXCEEDED", message);
-    }
-    prompt.started++;
-
-    const record: RunRecord = {
+  #newRecord(
+    id: string,
+    job: Job,
+    agent: PreparedAgent,
+    named: HandleTask | undefined,
+    background: boolean,
+  ): RunRecord {
+    return {
       version: 1,
-      id: Date.now().toString(36) + randomBytes(3).toString("hex"),
+      id,
       role: agent.role,
       task: job.task,
       handle: named?.name,
       handleOwner: job.handle ? job.handle.owner : named && job.background?.owner,
-      conversation: library.inventory.ctx().sessionManager.getSessionId(),
-      parent: caller.run?.record.id,
+      conversation: this.#workshop.library.inventory.ctx().sessionManager.getSessionId(),
+      parent: job.caller.run?.record.id,
       background,
       status: this.slots.isFull ? "queued" : "running",
       text: "",
@@ -153,8 +157,23 @@ export class Runs {
       refused: [],
       startedAt: new Date().toISOString(),
     };
+  }
+
+  #begin(record: RunRecord, job: Job, agent: PreparedAgent, named: HandleTask | undefined): Run {
+    const { background } = record;
+    const { caller, signal } = job;
+    const { library } = this.#workshop;
+    const prompt = (caller.run && this.#live.get(caller.run)) ?? this.#prompt;
+    const { maxRuns } = library.recent().settings;
+    if (prompt.started >= maxRuns) {
+      const message = `one prompt starts at most ${maxRuns} subagents (roles.maxRuns). Do this task yourself.`;
+      throw new RoleError("LIMIT_EXCEEDED", message);
+    }
+    prompt.started++;
+
     this.history.open(record);
     const run = new Run(record, agent, caller.run, (self) => this.#run(self, job, named));
+    run.isGated = Boolean(job.gate) || agent.gate === "operator";
     this.#live.set(run, prompt);
     // Its place in the queue is taken now, so that the next run knows whether it must wait.
     void this.slots.take(run);
@@ -178,8 +197,7 @@ export class Runs {
     try {
       run.update();
       await this.slots.take(run);
-      if (named?.savedAnswer !== undefined) outcome = { status: "done", text: named.savedAnswer };
-      else if (run.signal.aborted) outcome = { status: "stopped", reason: String(run.signal.reason) };
+      if (run.signal.aborted) outcome = { status: "stopped", reason: String(run.signal.reason) };
       else {
         run.update({ status: "running" }, "working");
         outcome = await work(run, this.#assignment(run, job, named), this.#workshop);
@@ -203,12 +221,11 @@ export class Runs {
     run.update();
   }
 
-  #assignment({ record, agent }: Run, job: Job, named: HandleTask | undefined) {
+  #assignment({ record }: Run, job: Job, named: HandleTask | undefined) {
     return {
       caller: job.caller,
       prompt: named?.prompt ?? job.task,
       images: job.images,
-      isGated: Boolean(job.gate) || agent.gate === "operator",
       worktreeName: named ? fingerprint(named.key) : record.id,
       earlierBranch: named?.branch,
       notePlan: named?.notePlan,

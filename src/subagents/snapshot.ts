@@ -134,10 +134,8 @@ async function isFile(folder: string, name: string): Promise<boolean> {
   return Boolean(stats?.isFile() || stats?.isSymbolicLink());
 }
 
-/** The absolute paths that `git status` shows, or none outside git. */
-export async function changedFiles(cwd: string): Promise<string[]> {
-  const checkout = await findCheckout(cwd).catch(() => undefined);
-  if (!checkout) return [];
+/** The absolute paths that `git status` shows. */
+export async function changedFiles(checkout: Checkout): Promise<string[]> {
   // Only looking must not run a program that the repository names, as a filter or in a submodule's settings.
   const keys = (await gitList(checkout, ["config", "--list", "--name-only"])).map(readable);
   const config = Object.fromEntries(keys.filter((key) => key.startsWith("filter.")).map((key) => [key, ""]));

@@ -11,13 +11,13 @@ const KEPT_MS = 30 * 24 * HOUR_MS;
 
 export class RunStore {
   readonly #top: string;
-  readonly #folder: string;
+  readonly folder: string;
   readonly #open: string;
 
   constructor(agentDir: string, root: string) {
     this.#top = join(agentDir, "pi-roles", "runs");
-    this.#folder = join(this.#top, fingerprint(root));
-    this.#open = join(this.#folder, "open");
+    this.folder = join(this.#top, fingerprint(root));
+    this.#open = join(this.folder, "open");
   }
 
   /** Marks the run as this process's, and writes its first record. */
@@ -34,12 +34,12 @@ export class RunStore {
 
   remove(id: string): void {
     this.close(id);
-    rmSync(join(this.#folder, `${id}.json`), { force: true });
+    rmSync(join(this.folder, `${id}.json`), { force: true });
   }
 
   /** It must outlast a killed process, not a power cut, and a dispatch should not wait for the disk. */
   write(record: RunRecord): void {
-    writeFileAtomic.sync(join(this.#folder, `${record.id}.json`), JSON.stringify(record), {
+    writeFileAtomic.sync(join(this.folder, `${record.id}.json`), JSON.stringify(record), {
       mode: 0o600,
       fsync: false,
     });
@@ -47,7 +47,7 @@ export class RunStore {
 
   /** Makes the run's transcript: an empty file, or a second name for that of its handle. */
   createTranscript(id: string, ofHandle?: string): string {
-    const path = join(this.#folder, `${id}.jsonl`);
+    const path = join(this.folder, `${id}.jsonl`);
     try {
       if (ofHandle) linkSync(ofHandle, path);
       else writeFileSync(path, "", { mode: 0o600 });
@@ -61,7 +61,7 @@ export class RunStore {
 
   read(id: string): RunRecord | undefined {
     try {
-      const record: unknown = JSON.parse(readFileSync(join(this.#folder, `${id}.json`), "utf8"));
+      const record: unknown = JSON.parse(readFileSync(join(this.folder, `${id}.json`), "utf8"));
       return isRecord(record) && record.version === 1 ? (record as unknown as RunRecord) : undefined;
     } catch {
       return undefined;
@@ -70,7 +70,7 @@ export class RunStore {
 
   /** This project's runs, the newest first. */
   list(): RunRecord[] {
-    const ids = namesIn(this.#folder).flatMap((name) => /^(.*)\.json$/.exec(name)?.[1] ?? []);
+    const ids = namesIn(this.folder).flatMap((name) => /^(.*)\.json$/.exec(name)?.[1] ?? []);
     return ids.flatMap((id) => this.read(id) ?? []).sort((a, b) => b.startedAt.localeCompare(a.startedAt));
   }
 

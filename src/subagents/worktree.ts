@@ -23,13 +23,14 @@ import { snapshot, statOf } from "./snapshot.ts";
 
 export { applyBranch } from "./apply.ts";
 export { type Branch, diffOfBranch } from "./branches.ts";
-export { changedFiles } from "./snapshot.ts";
 
 /** Plain JSON. Stored before the worktree is created, it is all that `finishWorktree` needs after a crash. */
 export interface Worktree extends BranchPlan {
   folder: string;
   /** The counterpart of the parent's working folder. */
   cwd: string;
+  /** The user's checkout, if `origin` is another child's worktree. That will be gone, so the branch is for this one. */
+  checkout?: string;
 }
 
 /** Git names a worktree's entry after its folder, so a name of our own tells us which entry is ours. */
@@ -120,7 +121,8 @@ export async function finishWorktree(worktree: Worktree, message: string): Promi
       throw new Error("its repository has been moved or deleted, so copy what you need from the folder");
     }
     await removeRemains(worktree);
-    return (await statOf(worktree.repository)) && (await findBranch(worktree));
+    const origin = worktree.checkout ?? worktree.origin;
+    return (await statOf(worktree.repository)) && (await findBranch({ ...worktree, origin }));
   } catch (error) {
     throw asRoleError(error, `Could not finish the worktree ${worktree.folder}, and none of its changes are lost`);
   }

@@ -1,18 +1,20 @@
 // `delegate`: starts a subagent, waits for it or leaves it in the background, and steers or stops one that is there.
-import { defineTool } from "@mariozechner/pi-coding-agent";
+import { defineTool, type SessionEntry } from "@mariozechner/pi-coding-agent";
 import { type Static, Type } from "@sinclair/typebox";
 import type { Library } from "../session/library.ts";
+import { resultsIn } from "../subagents/left-over.ts";
 import type { Mailbox } from "../subagents/mailbox.ts";
 import type { Caller } from "../subagents/preparation.ts";
-import { hasReported, labelOf, type RunRecord, type Usage } from "../subagents/record.ts";
-import { aboveCeiling } from "../subagents/replay.ts";
+import { hasReported, labelOf, newHandleNote, type RunRecord, type Usage } from "../subagents/record.ts";
+import { aboveCeiling, refuseConflict } from "../subagents/replay.ts";
 import { type RunDetails, resultText, summaryOf } from "../subagents/result.ts";
 import type { Run } from "../subagents/run.ts";
 import type { Runs } from "../subagents/runs.ts";
 import { delegateRenderers } from "../subagents/views.ts";
-import { explain, RoleError } from "../util/errors.ts";
+import { RoleError } from "../util/errors.ts";
 import { oneLine, someOf } from "../util/text.ts";
-import { type Answer, answer } from "./answer.ts";
+import { type Answer, answer, explainToModel } from "./answer.ts";
+import { withoutNulls } from "./arguments.ts";
 
 const parameters = Type.Object({
   role: Type.Optional(Type.String()),
@@ -36,6 +38,7 @@ export interface Uses {
 interface Call {
   /** The id of the conversation that makes it. */
   owner: string;
+  entries(): SessionEntry[];
   signal?: AbortSignal;
   onUpdate?(progress: Answer): void;
   /** Lets the next call for the same handle go ahead. */
@@ -49,6 +52,7 @@ export function delegateTool(uses: Uses, roles = "") {
     name: "delegate",
     description: `Run a role as a subagent that sees only the task. Reuse a handle (any name) to continue, steer or stop one. A background result arrives by itself${roles}`,
     parameters,
+    prepareArguments: withoutNulls<Input>,
     ...delegateRenderers,
     async execute(_id, input, signal, onUpdate, ctx): Promise<Result> {
       const handle = input.handle?.toLowerCase();
@@ -59,9 +63,19 @@ export function delegateTool(uses: Uses, roles = "") {
       });
       if (handle) starts.set(handle, started);
       await earlier;
-      const call = { owner: ctx.sessionManager.getSessionId(), signal, onUpdate, onStarted };
+      const { sessionManager } = ctx;
+      const call = {
+        owner: sessionManager.getSessionId(),
+        entries: () => sessionManager.getBranch(),
+        signal,
+        onUpdate,
+        onStarted,
+      };
       const { result, failed } = await delegate(uses, input, call)
-        .catch((error) => ({ result: answer(explain(error), oneLine(explain(error), 400)), failed: true }))
+        .catch((error) => ({
+          result: answer(explainToModel(error), oneLine(explainToModel(error), 400)),
+          failed: true,
+        }))
         .finally(onStarted);
       return failed ? uses.library.inventory.host.failure(result) : result;
     },
@@ -79,10 +93,10 @@ async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result:
         `No subagent is running under the handle "${handle ?? ""}". Running: ${someOf(mailbox.handles())}.`,
       );
     mailbox.answeredByTool(running);
-    return { result: resultOf(await running.stop("you stopped it")) };
+    return { result: resultOf(await running.stop("you stopped it"), runs) };
   }
   if (!task.trim()) throw new Error("`task` is empty. Say what the subagent is to do.");
-  if (running) return { result: steer(running, input, caller, library) };
+  if (running) return { result: steer(running, input, caller, uses) };
   if (!role && !handle) throw new Error("`role` is missing. list_roles shows the roles.");
 
   const canWait = library.inventory.host.runsInBackground;
@@ -90,8 +104,8 @@ async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result:
     caller,
     options: { role: role || undefined, model: model || undefined },
     task,
-    handle: handle ? { name: handle, owner: call.owner } : undefined,
-    gate: Boolean(gate) && gate !== "none",
+    handle: handle ? { name: handle, owner: ownerOf(handle, call) } : undefined,
+    gate: asksForGate(gate),
     background: canWait ? { wanted: background, owner: call.owner } : undefined,
     signal: call.signal,
   });
@@ -112,22 +126,40 @@ async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result:
     };
   }
 
-  if (handle && !replayed) record.notes.push(`"${record.handle}" is a new handle, so it knew of no earlier task.`);
+  if (handle && !replayed) record.notes.push(newHandleNote(record));
   if (!canWait && (background ?? run.agent.background))
     record.notes.push("Background runs need current Pi, so this one was waited for.");
   const unsubscribe = showProgress(run, call.onUpdate);
   await runs.slots.without(caller.run, run.result).finally(unsubscribe);
   mailbox.answeredByTool(run);
-  return { result: resultOf(record), failed: !hasReported(record) };
+  return { result: resultOf(record, runs), failed: !hasReported(record) };
 }
 
-function steer(run: Run, { role, task = "" }: Input, caller: Caller, library: Library): Answer<{ steered: true }> {
+function asksForGate(gate = ""): boolean {
+  const word = gate.trim().toLowerCase();
+  if (["operator", "true"].includes(word)) return true;
+  if (["", "none", "false", "no", "off", "null"].includes(word)) return false;
+  throw new Error(`\`gate\` cannot be "${oneLine(gate, 40)}". Give "operator" for the user's review, or leave it out.`);
+}
+
+/** A handle is the conversation's, unless its last result here is from one of the project's, which the user ran. */
+function ownerOf(handle: string, { owner, entries }: Call): string | undefined {
+  const last = resultsIn(entries()).findLast((record) => record.handle === handle.toLowerCase());
+  return last && !last.handleOwner ? undefined : owner;
+}
+
+function steer(run: Run, input: Input, caller: Caller, { library, runs }: Uses): Answer<{ steered: true }> {
+  const { role, task = "", handle: name = "", model, gate } = input;
+  const isGated = asksForGate(gate);
   const label = labelOf(run.record);
   if (role && !run.agent.names.some((name) => name.toLowerCase() === role.toLowerCase()))
     throw new RoleError(
       "HANDLE_CONFLICT",
       `that handle is running as ${label}. Leave out \`role\` to steer it, or use a new handle.`,
     );
+  const handle = runs.handles.get(name, run.record.handleOwner);
+  const saved = model && handle.read();
+  if (saved) refuseConflict(handle, saved, { model });
   // It keeps the tools that it started with, which a narrower role must not be able to borrow.
   const above = aboveCeiling(run.agent, library, caller.ceilings);
   if (above.length)
@@ -137,6 +169,7 @@ function steer(run: Run, { role, task = "" }: Input, caller: Caller, library: Li
     );
   if (!run.steer(task))
     throw new Error(`${label} has finished its work. Its result is on its way; send this task after that.`);
+  run.isGated ||= isGated;
   const sent = answer(`Sent to ${label}, which is still running.`);
   return { ...sent, details: { ...sent.details, steered: true } };
 }
@@ -153,8 +186,8 @@ function showProgress(run: Run, onUpdate: Call["onUpdate"]): () => void {
   return run.subscribe(show);
 }
 
-function resultOf(record: RunRecord): Result {
-  const text = resultText(record);
+function resultOf(record: RunRecord, { history }: Runs): Result {
+  const text = resultText(record, history);
   const details = { summary: oneLine(text, 160), version: 1 as const, runs: [summaryOf(record)] };
   return { ...answer(text), details, usage: record.usage };
 }

@@ -9,6 +9,7 @@ import { compactly } from "../ui/renderers.ts";
 import { attempt, RoleError } from "../util/errors.ts";
 import { oneLine, someOf } from "../util/text.ts";
 import { type Answer, answer, withCode } from "./answer.ts";
+import { withoutNulls } from "./arguments.ts";
 
 const MOST_SHOWN = 30;
 
@@ -17,6 +18,7 @@ export const listRolesTool = (uses: { catalog(): Catalog; activeRole(): string |
     name: "list_roles",
     description: "List roles",
     parameters: Type.Object({ query: Type.Optional(Type.String()) }),
+    prepareArguments: withoutNulls<{ query?: string }>,
     ...compactly("roles", "query"),
     execute: (_id, { query }) => withCode(() => listRoles(uses.catalog(), uses.activeRole(), query)),
   });

@@ -22,7 +22,9 @@ export const loadSkillTool = (uses: Uses) =>
     description: "Load a skill by name, or search unlisted skills by task",
     parameters: Type.Object({ skill: Type.String() }),
     ...compactly("skill", "skill"),
-    execute: (_id, { skill }) => withCode(() => loadSkill(skill.trim(), uses.skills(), uses.index())),
+    // Users, and skills that refer to each other, write a name as Pi's command for it.
+    execute: (_id, { skill }) =>
+      withCode(() => loadSkill(skill.trim().replace(/^\/?skill:\s*/i, ""), uses.skills(), uses.index())),
   });
 
 async function loadSkill(

@@ -16,6 +16,7 @@ import { MAX, RoleError } from "../util/errors.ts";
 import { checkName } from "../util/names.ts";
 import { oneLine, printable, readText, someOf } from "../util/text.ts";
 import { type Answer, answer, withCode } from "./answer.ts";
+import { withoutNulls } from "./arguments.ts";
 
 const parameters = Type.Object({
   name: Type.String(),
@@ -34,6 +35,7 @@ export const proposeRoleTool = (uses: Uses) =>
     description:
       "Propose a new or changed role. It is validated, the user sees a diff, and it is written only if they accept",
     parameters,
+    prepareArguments: withoutNulls<Static<typeof parameters>>,
     defaultActive: false,
     executionMode: "sequential",
     ...compactly("propose role", "name"),

@@ -1,11 +1,18 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { call, currentOnly, IS_CURRENT } from "../support/pi.ts";
 import { delegate, held, inBackground, read, resultsIn, startTeam, together, until, write } from "../support/team.ts";
 import { ANTHROPIC } from "../support/wire-formats.ts";
 
-const roles = { three: "maxTurns: 3", cheap: "maxCost: 0.25", quick: "timeout: 1.5" };
+const roles = {
+  three: "maxTurns: 3",
+  cheap: "maxCost: 0.25",
+  quick: "timeout: 1.5",
+  gated: "gate: operator",
+  asking: "tools: ?write",
+};
 const offersTools = ({ tools }) => tools.length > 0;
 /** A model that calls tools for as long as it is offered any. */
 const tireless = (reply = read(), report = "The report.") =>
@@ -87,6 +94,29 @@ test("a budget", async (t) => {
     pi.script("below g", call("stuck"));
     assert.match(await resultOf("quick", "g"), /timeout of 1\.5 seconds[\s\S]*So far\.[\s\S]*Changed: g\.txt/);
     assert.deepEqual([offered("g").length, (await pi.ended("below g")).status], [1, "stopped"]);
+  });
+
+  await t.test("of seconds stands still while a descendant waits at the gate or for a yes", async () => {
+    ui.answers.push(
+      () => sleep(1700, "Accept"),
+      () => sleep(1700),
+    );
+    pi.script("i", delegate("gated", "at the gate"), delegate("asking", "asks"));
+    pi.script("at the gate");
+    pi.script("asks", write("asked"));
+    assert.deepEqual([await resultOf("quick", "i"), ui.answers], ["report of i", []]);
+  });
+
+  await t.test("of seconds goes on from where it was after Send back", async () => {
+    ui.answers.push("Send back with a remark", "Again");
+    pi.script(
+      "j",
+      () => sleep(900, "First."),
+      () => sleep(900, "Second."),
+    );
+    const { results } = await pi.say(ui, delegate("quick", "j", { gate: "operator" }));
+    assert.match(results.at(-1), /timeout of 1\.5 seconds/);
+    assert.deepEqual(ui.answers, []);
   });
 
   await t.test("of seconds wakes the parent of a background run", currentOnly, async () => {

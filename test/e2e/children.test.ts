@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { existsSync, renameSync } from "node:fs";
 import { test } from "node:test";
 import { HOSTS, ROOT } from "../../scripts/hosts.js";
-import { call, HOST, startPi, working, writeFiles } from "../support/pi.ts";
+import { commitProject } from "../support/children.ts";
+import { call, example, HOST, startPi, working, writeFiles } from "../support/pi.ts";
 
 const delegate = (role = "worker") => call("delegate", { role, task: "the task" });
 const touch = call("bash", { command: "touch bash.ran" });
@@ -47,6 +48,30 @@ for (const [kind, files] of Object.entries(EXTENSIONS)) {
     assert.deepEqual(results, ["up 1", "up 1", "up 1"]);
   });
 }
+
+test("an extension that acts only when Pi exits does not act when a child ends", async (t) => {
+  const home = {
+    "extensions/commit.ts": example("auto-commit-on-exit"),
+    "../../.gitconfig": "[user]\nname=T\nemail=t@example.com\n",
+  };
+  const pi = await startPi(t, { home });
+  const git = commitProject(pi);
+  pi.write({ "half-done.txt": "x" });
+  const ui = await pi.open();
+  await ui.ask("go", delegate());
+  assert.equal(git("status", "--short"), "?? half-done.txt\n");
+  await ui.close();
+  assert.equal(git("status", "--short"), "");
+});
+
+test("an extension that starts something in a child gets to end it", async (t) => {
+  const server = ["start", "shutdown"].map(
+    (event) => `pi.on("session_${event}", () => fs.appendFileSync("log", "${event} "));`,
+  );
+  const pi = await startPi(t, { extensions: { server: server.join("\n") } });
+  await pi.ask(null, { replies: [delegate()] });
+  assert.equal(pi.read("log"), "start start shutdown shutdown ");
+});
 
 /** Runs the app with its Pi folder somewhere that only its `agentDir` option leads to. */
 async function runApp(pi, setup, { args = [], replies } = {}) {

@@ -236,7 +236,54 @@ test("a long answer is cut, with a pointer to the whole", async (t) => {
   const long = "word ".repeat(20_000).trim();
   const [result] = (await pi.ask(null, { replies: [delegate("planner"), long], env: { TMPDIR: pi.top } })).results;
   assert.ok(result.length < 25_000);
-  assert.equal(pi.read(/whole answer is in (.*)\]/.exec(result)[1]), long);
+  const path = /whole answer is in (.*)\]/.exec(result)[1];
+  assert.deepEqual([pi.read(path), path.startsWith(`${pi.agentDir}/pi-roles/runs/`)], [long, true]);
+});
+
+test("under --no-session the file with a long answer goes when Pi exits", async (t) => {
+  const pi = await startPi(t);
+  const long = "word ".repeat(20_000).trim();
+  let [path, whole] = [];
+  const look = ({ results }) => {
+    path = /whole answer is in (.*)\]/.exec(results[0])[1];
+    whole = pi.read(path);
+    return "ok";
+  };
+  await pi.ask(null, { args: ["--no-session"], replies: [delegate("planner"), long, look], env: { TMPDIR: pi.top } });
+  assert.deepEqual([whole, existsSync(path)], [long, false]);
+});
+
+test("arguments as models write them", async (t) => {
+  const pi = await startPi(t, { roles: { mine: "" }, skills: ["lint"] });
+  const ui = await pi.open();
+  const resultOf = async (...replies) => (await ui.ask("go", ...replies)).results.at(-1);
+
+  await t.test("null is an argument left out", async () => {
+    const nulls = { handle: null, model: null, gate: null, background: null, stop: null };
+    assert.equal(await resultOf(delegate("mine", nulls), "The report."), "The report.");
+    assert.match(await resultOf(call("list_roles", { query: null })), /^mine/);
+  });
+
+  await t.test("only operator and true ask for a review, and an unknown gate is refused", async () => {
+    for (const gate of [false, "off", "None"]) assert.equal(await resultOf(delegate("mine", { gate }), "Yes."), "Yes.");
+    assert.match(await resultOf(delegate("mine", { gate: "auto" })), /`gate` cannot be "auto"/);
+    assert.equal(ui.questions.length, 0);
+    assert.match(await resultOf(delegate("mine", { gate: true }), "Yes."), /Unreviewed/);
+  });
+
+  await t.test("an unknown role points to list_roles", async () => {
+    for (const reply of [delegate("zzzzzz"), to("zzzzzz")]) assert.match(await resultOf(reply), /\. list_roles shows/);
+  });
+
+  await t.test("a skill loads under the name of its command", async () => {
+    for (const skill of ["/skill:lint", "skill:lint"])
+      assert.match(await resultOf(call("load_skill", { skill })), /Steps for lint/);
+  });
+
+  await t.test("a child's delegate names the roles too", async () => {
+    await resultOf(delegate("mine"));
+    assert.match(JSON.stringify(pi.requests.findLast(isChild).body.tools), /Roles: mine;/);
+  });
 });
 
 test("subagents go three deep", async (t) => {

@@ -4,7 +4,8 @@ import { readdirSync, rmSync, statSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
-import { call, role, startPi, tool, working } from "../support/pi.ts";
+import { call, currentOnly, role, startPi, tool, working } from "../support/pi.ts";
+import { held, startTeam, until } from "../support/team.ts";
 
 const delegate = (task, more = {}) => call("delegate", { role: "r", task, handle: "h", ...more });
 const roles = { r: "tools: read, write\nskills: lint\nmodel: test/second" };
@@ -62,6 +63,63 @@ test("in one conversation", async (t) => {
     await ui.send({ type: "fork", entryId: await ui.entryOf("two") });
     await ui.ask("forked", delegate("fresh"));
     assert.deepEqual(pi.requests.at(-2).prompts, ["fresh"]);
+  });
+});
+
+test("the user and the model share handles", currentOnly, async (t) => {
+  const pi = await startTeam(t);
+  const ui = await pi.open();
+
+  await t.test("the model continues one that the user started here", async () => {
+    const working = held();
+    pi.script("mine", working);
+    await ui.command("/roles run r mine --handle job");
+    assert.match(ui.notices.at(-1), /new handle "job"/);
+    await working.reached;
+    await ui.command("/roles runs job --stop");
+    await until(() => ui.events.some(({ message }) => message?.customType === "pi-roles:result"));
+    await pi.say(ui, call("delegate", { handle: "job", task: "more" }));
+    assert.deepEqual(pi.requestsOf("mine").at(-1).prompts, ["mine", "more"]);
+  });
+
+  await t.test("the user continues one of the model's", async () => {
+    pi.script("its");
+    await pi.say(ui, delegate("its"));
+    await ui.command("/roles run r further --handle h");
+    assert.match(ui.notices.at(-1), /^Continuing "h"/);
+    await pi.ended("further");
+    assert.deepEqual(pi.requestsOf("its").at(-1).prompts, ["its", "further"]);
+  });
+
+  await t.test("a saved answer joins the conversation again, and the model is not asked", async () => {
+    const results = () =>
+      ui.events.filter(({ type, message }) => type === "message_end" && /report of once/.test(message.content));
+    pi.script("once");
+    for (const count of [1, 2]) {
+      await ui.command("/roles run r once --handle ci --request-id 1");
+      await until(() => results().length === count);
+    }
+    assert.equal(pi.requestsOf("once").length, 1);
+    assert.doesNotMatch(results()[1].message.content, /new handle/);
+  });
+
+  await t.test("a call that steers can add the gate, but not change the model", async () => {
+    const working = held();
+    pi.script("busy", working);
+    await pi.say(ui, delegate("busy", { handle: "b", background: true }));
+    await working.reached;
+    const steer = (more) => delegate("also", { handle: "b", ...more });
+    const { results } = await pi.say(ui, steer({ model: "test/third" }), steer({ gate: "operator" }));
+    assert.match(results.at(-2), /^HANDLE_CONFLICT.*model/);
+    ui.answers.push("Accept");
+    working.release("Done.");
+    await pi.woken(ui, /The user accepted this answer/);
+  });
+
+  await t.test("another conversation's model does not get the project's", async () => {
+    await ui.send({ type: "new_session" });
+    const { results } = await pi.say(ui, call("delegate", { handle: "job", task: "more" }));
+    assert.match(results.at(-1), /"job" is new/);
   });
 });
 
@@ -143,7 +201,10 @@ test("a request id calls the model once, also when the process died before it co
     [stored(pi, ".jsonl")[0]]: `${pi.read(stored(pi, ".jsonl")[0])}{"type":"mess`,
   });
   answers.push(await run(pi, args));
-  assert.deepEqual([answers.map(({ text }) => text), pi.requests.length], [Array(3).fill("the answer"), 1]);
+  // An older record does not name the run.
+  pi.write({ [stored(pi)[0]]: pi.read(stored(pi)[0]).replace(/,"run":"\w+"/, "") });
+  answers.push(await run(pi, args));
+  assert.deepEqual([answers.map(({ text }) => text), pi.requests.length], [Array(4).fill("the answer"), 1]);
   assert.equal((await run(pi, args.with(1, "another task"))).error.code, "HANDLE_CONFLICT");
   assert.deepEqual((await run(pi, ["r", "next", "--handle", "h"])).prompts, ["task", "next"]);
 });

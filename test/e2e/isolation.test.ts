@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
 import { test } from "node:test";
 import { applyBranch } from "../../src/subagents/worktree.ts";
+import { example } from "../support/pi.ts";
 import { bash, delegate, held, read, startTeam, together, write } from "../support/team.ts";
 
 const roles = {
@@ -93,6 +94,43 @@ test("with isolation, in a repository that has uncommitted work", async (t) => {
     );
   });
 
+  await t.test("the child is told that it works on a copy, and its prompt does not name the checkout", async () => {
+    await run("apart", "told");
+    const { system } = pi.requestsOf("told")[0];
+    assert.match(system, /a copy of the user's checkout[\s\S]*worktrees\/\w+\/AGENTS\.md/);
+    assert.ok(!system.includes(pi.cwd));
+  });
+
+  await t.test("a shell line that names the checkout is refused", async () => {
+    const lines = [
+      `cd ${pi.cwd} && echo > leak`,
+      'echo > "$HOME"/project/leak',
+      "echo > ~/project/leak",
+      `echo ${pi.cwd}-2`,
+    ];
+    const { results } = await run("apart", "named", together(...lines.map(bash)));
+    assert.deepEqual(
+      [results.map((text) => text.startsWith("NOT_ALLOWED")), existsSync(`${pi.cwd}/leak`)],
+      [[true, true, true, false], false],
+    );
+  });
+
+  await t.test("the branch of an isolated child's isolated child is named at the top, and can be applied", async () => {
+    pi.script("inner", write("by-inner"));
+    const { result } = await run("apart", "outer", write("by-outer"), delegate("apart", "inner"));
+    const { id, branch } = await pi.ended("inner");
+    assert.ok(result.includes(branch.name), result);
+    await ui.command(`/roles runs ${id} --apply`);
+    assert.deepEqual([pi.read("by-inner"), existsSync(`${pi.cwd}/by-outer`)], ["x", false]);
+  });
+
+  await t.test("Accept for such a child applies its changes to its parent's copy", async () => {
+    ui.answers.push("Accept");
+    pi.script("gated inner", write("accepted-below"));
+    const { files } = await run("apart", "above gate", delegate("gated", "gated inner"));
+    assert.deepEqual([files, existsSync(`${pi.cwd}/accepted-below`)], [["accepted-below"], false]);
+  });
+
   await t.test("a run that fails keeps its changes, its own children's too", async () => {
     pi.script("helper", write("by-helper"));
     const { result, files } = await run("apart", "failing", write("half"), delegate("r", "helper"), {
@@ -143,4 +181,13 @@ test("outside git an isolated role is refused before any request", async (t) => 
   const { results, requests } = await pi.print(delegate("apart", "a"));
   assert.match(results[0], /NOT_ALLOWED.*needs a git repository/);
   assert.equal(requests.length, 2);
+});
+
+test("tools that an extension has bound to Pi's own folder act in the worktree", async (t) => {
+  const pi = await startTeam(t, { roles, files, home: { "extensions/bound.ts": example("built-in-tool-renderer") } });
+  pi.makeRepository();
+  pi.script("a", write("shared.txt", "new\n"), read("shared.txt"), bash("cat shared.txt > copy.txt"));
+  const { results } = await pi.print(delegate("apart", "a"));
+  assert.match(results[0], /Changed: copy\.txt, shared\.txt/);
+  assert.deepEqual([pi.requestsOf("a").at(-1).results[1].trim(), pi.git("status", "--short")], ["new", ""]);
 });

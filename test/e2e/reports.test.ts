@@ -11,6 +11,23 @@ test("a report beside a last tool call reaches the parent", async (t) => {
   assert.deepEqual((await pi.ask(null, { replies })).results, ["The bug is in the parser.\n\nDone."]);
 });
 
+test("a report reaches the parent although it opens like an announcement, or a longer closing follows", async (t) => {
+  const pi = await startPi(t);
+  const pairs = [
+    ["Let me summarise: the bug is in a.ts line 3.", "Done."],
+    ["A finding. ".repeat(21).trim(), "That was all of the review. ".repeat(10).trim()],
+  ];
+  const replies = pairs.flatMap(([text, closing]) => [
+    delegate,
+    { text, ...call("read", { path: "AGENTS.md" }) },
+    closing,
+  ]);
+  assert.deepEqual(
+    (await pi.ask(null, { replies })).results,
+    pairs.map((pair) => pair.join("\n\n")),
+  );
+});
+
 test("a report before another extension's follow-up reaches the parent", async (t) => {
   const memory = `let asked = false;
     pi.on("agent_end", () => {

@@ -62,6 +62,19 @@ describe("in a shell", () => {
     assert.equal((await listed(pi))[0].applied, true);
   });
 
+  test("a repeated request gives the facts of the run that did it, whose branch is applied once", async (t) => {
+    const pi = await startPi(t, { roles, files: { "app/a.txt": "old\n" } });
+    commitProject(pi);
+    const bin = (args, replies = []) => pi.bin(args, { cwd: `${pi.cwd}/app`, replies });
+    const args = ["run", "fixer", "Fix", "--handle", "ci", "--request-id", "1", "--json"];
+    const first = JSON.parse((await bin(args, [write("a.txt", "new\n"), "Fixed."])).stdout);
+    assert.deepEqual(first.files, ["a.txt"]);
+    assert.deepEqual(JSON.parse((await bin(args)).stdout), { ...first, replayed: true });
+    assert.match((await bin(["runs", "ci", "--apply"])).stdout, /^Applied/);
+    assert.match((await bin(["runs", "ci", "--apply"])).stdout, /was applied already/);
+    assert.deepEqual([pi.read("app/a.txt"), (await listed(pi)).length], ["new\n", 1]);
+  });
+
   test("a conflict is named, changes nothing and exits 1", async (t) => {
     const pi = await start(t);
     await fix(pi, "new\n", "--handle", "ci");

@@ -35,6 +35,34 @@ test("between siblings", async (t) => {
     assert.match(reports[0], /\[Changed: c\]$/);
   });
 
+  await t.test(
+    "a shell line's change to a file that this child wrote counts, and is in the other's result",
+    async () => {
+      const again = held();
+      pi.script("g 1", write("g", "one\n"), again, read("g"), write("g", "one\ntwo\nthree\n"));
+      pi.script(
+        "g 2",
+        () => again.reached.then(() => bash("echo two >> g")),
+        () => again.release(write("g", "lost")) ?? pi.ended("g 1").then(() => "done"),
+      );
+      const { results } = await pi.say(ui, together(delegate("r", "g 1"), delegate("first", "g 2")));
+      assert.match(pi.requestsOf("g 1").at(-1).results[1], /^NOT_ALLOWED: the subagent first/);
+      assert.deepEqual([pi.read("g"), results.at(-1)], ["one\ntwo\nthree\n", "done\n\n[Changed: g]"]);
+    },
+  );
+
+  await t.test("an edit of its own does not hide the other's shell line", async () => {
+    const edit = call("edit", { path: "h", edits: [{ oldText: "two", newText: "three" }] });
+    await race("h", bash("echo one two > h"), edit, write("h", "lost"));
+    assert.equal(pi.read("h"), "one three\n");
+  });
+
+  await t.test("a shell line that names the file counts as reading it, and no other line does", async () => {
+    const calls = [bash("cat i"), write("sub/i", "lost"), bash("cd sub && cat i"), write("sub/i", "one, two")];
+    const { results } = await race("i", write("sub/i", "one"), ...calls);
+    assert.deepEqual([results[1].split(":")[0], pi.read("sub/i")], ["NOT_ALLOWED", "one, two"]);
+  });
+
   await t.test("an edit, which keeps the other's text, goes through", async () => {
     await race("d", write("d", "one two"), call("edit", { path: "d", edits: [{ oldText: "two", newText: "three" }] }));
     assert.equal(pi.read("d"), "one three");
@@ -60,5 +88,51 @@ test("between siblings", async (t) => {
     pi.script("f 2", write("f", "two"));
     await pi.say(ui, delegate("r", "f 1"), delegate("r", "f 2"));
     assert.equal(pi.read("f"), "two");
+  });
+});
+
+test("the files that a run's shell lines changed", async (t) => {
+  const files = { "a.txt": "old\n", "b.txt": "old\n", "c.txt": "old\n", "gone/d.txt": "old\n" };
+  const pi = await startTeam(t, { roles: { gated: "gate: operator" }, files });
+  pi.makeRepository();
+  const ui = await pi.open();
+  const commit = "git -c user.name=T -c user.email=t@example.com commit -qm x";
+  const run = async (role, task, ...replies) => {
+    pi.script(task, ...replies);
+    await pi.say(ui, delegate(role, task));
+    return pi.ended(task);
+  };
+
+  await t.test("include those that it committed", async () => {
+    assert.deepEqual((await run("r", "commit", bash(`echo new > a.txt && ${commit} -a`))).files, ["a.txt"]);
+  });
+
+  await t.test("include the user's own work that it threw away, and none that it left", async () => {
+    pi.write({ "b.txt": "mine\n", "scratch.txt": "notes\n", "kept.txt": "mine\n" });
+    const { files, diff } = await run("r", "revert", bash("git checkout -- b.txt && rm scratch.txt"));
+    assert.deepEqual(files, ["b.txt", "scratch.txt"]);
+    assert.match(diff, /-mine\n\+old\n=== scratch\.txt \(removed\)\n.*\n-notes/);
+  });
+
+  await t.test("include those in a folder that it removed", async () => {
+    assert.deepEqual((await run("r", "remove", bash("rm -r gone"), write("later"))).files, ["gone/d.txt", "later"]);
+  });
+
+  await t.test("are shown at the gate as a diff, without what an earlier run did", async () => {
+    ui.answers.push("Accept");
+    const line = bash(`echo more >> c.txt; echo fresh > q.txt && git add q.txt && ${commit}`);
+    const edit = call("edit", { path: "c.txt", edits: [{ oldText: "old", newText: "new" }] });
+    assert.deepEqual((await run("gated", "gate", line, edit)).files, ["c.txt", "q.txt"]);
+    assert.match(ui.notices.at(-1), /=== c\.txt\n.*\n-old\n\+new\n\+more\n=== q\.txt\n.*\n\+fresh$/);
+  });
+
+  await t.test("leave out what the user saves during a line that can only read", async (t) => {
+    const line = () => {
+      setTimeout(() => pi.write({ "saved.txt": "mine" }), 700);
+      return bash("sleep 1.5; git status --short");
+    };
+    const { files, refused } = await run("reviewer", "look", line);
+    if (pi.requestsOf("look")[0].system.includes("no sandbox here")) return t.skip("no sandbox here");
+    assert.deepEqual([files, refused], [[], []]);
   });
 });

@@ -182,3 +182,7 @@ export function copyPackage({ top }) {
   symlinkSync(`${ROOT}/node_modules`, `${top}/copy/node_modules`);
   return `${top}/copy`;
 }
+
+/** The source of one of the extensions that come with this Pi as examples. */
+export const example = (name) =>
+  readFileSync(CLI.replace(/dist\/.*?cli\.js$/, `examples/extensions/${name}.ts`), "utf8");

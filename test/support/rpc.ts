@@ -20,7 +20,7 @@ export async function connect(pi, args) {
     notices: [],
     questions: [],
     events: [],
-    /** What the user answers to the next dialogs. With none left they cancel. */
+    /** What the user answers to the next dialogs. With none left they cancel. A function may take its time. */
     answers: [],
     next,
     async send(command) {
@@ -50,6 +50,15 @@ export async function connect(pi, args) {
     },
   };
 
+  function respond(id, answer) {
+    const reply =
+      answer === undefined
+        ? { cancelled: true }
+        : typeof answer === "boolean"
+          ? { confirmed: answer }
+          : { value: answer };
+    write({ type: "extension_ui_response", id, ...reply });
+  }
   function receive(event) {
     ui.events.push(event);
     assert.notEqual(event.type, "extension_error", JSON.stringify(event));
@@ -58,13 +67,8 @@ export async function connect(pi, args) {
     if (["confirm", "select", "input", "editor"].includes(event.method)) {
       ui.questions.push(event);
       const answer = ui.answers.shift();
-      const reply =
-        answer === undefined
-          ? { cancelled: true }
-          : typeof answer === "boolean"
-            ? { confirmed: answer }
-            : { value: answer };
-      write({ type: "extension_ui_response", id: event.id, ...reply });
+      if (typeof answer === "function") void answer().then((late) => respond(event.id, late));
+      else respond(event.id, answer);
     }
     for (const waiter of waiting) if (waiter.wanted(event) && waiting.delete(waiter)) waiter.resolve(event);
   }

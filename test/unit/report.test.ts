@@ -8,9 +8,23 @@ const calling = (text) => said(text, "toolUse");
 const LONG = "A finding. ".repeat(30).trim();
 
 for (const [name, messages, report] of [
-  ["announcements are left out", [calling("Let me look."), calling("Now the tests:"), said("Fixed.")], "Fixed."],
+  [
+    "announcements are left out",
+    [calling("Let me look."), calling("Now the tests:"), calling("Green."), said("Fixed.")],
+    "Green.\n\nFixed.",
+  ],
   ["remarks on the way to a full report are left out", [calling("That is odd."), said(LONG)], LONG],
-  ["a report beside a call is kept", [calling(LONG), calling("Let me save it."), said("Done.")], `${LONG}\n\nDone.`],
+  ["a report beside a call is kept", [calling(LONG), calling("Saved."), said("Done.")], `${LONG}\n\nSaved.\n\nDone.`],
+  [
+    "the last text before a closing word is always kept",
+    [calling("I'll say 42."), said("Done.")],
+    "I'll say 42.\n\nDone.",
+  ],
+  [
+    "a long closing that points back keeps what it points to",
+    [calling("It is 42."), said(`See above. ${LONG}`)],
+    `It is 42.\n\nSee above. ${LONG}`,
+  ],
   [
     "a short finding before a closing word is kept",
     [calling("It is 42."), said("That is all.")],

@@ -4,9 +4,11 @@ import { once } from "node:events";
 import fs from "node:fs";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
+import { Baseline } from "../../src/subagents/baseline.ts";
+import { findCheckout } from "../../src/subagents/git.ts";
+import { changedFiles } from "../../src/subagents/snapshot.ts";
 import {
   applyBranch,
-  changedFiles,
   createWorktree,
   diffOfBranch,
   diffSoFar,
@@ -143,7 +145,7 @@ test("a child that changes nothing, or makes only ignored files, leaves nothing"
 test("outside git a worktree is refused, and no files have changed", async (t) => {
   const top = scratch(t);
   await assert.rejects(planWorktree(top, `${top}/w`, "b"), { code: "NOT_ALLOWED", message: /git init/ });
-  assert.deepEqual(await changedFiles(top), []);
+  assert.equal(await Baseline.take(top), undefined);
 });
 
 test("a bad branch name and a folder that is in use are refused, and the folder is left alone", async (t) => {
@@ -371,7 +373,7 @@ test("changed files are absolute, and finding them writes nothing and runs no fi
   git(repo, "config", "filter.x.clean", `touch ${repo}/ran; cat`);
   writeFiles(repo, { "src/b": "c\n", "new/é": "n", "x.log": "", ".git/info/attributes": "* filter=x" });
   const state = gitState(repo);
-  assert.deepEqual(await changedFiles(`${repo}/src`), [`${repo}/src/b`, `${repo}/new/é`]);
+  assert.deepEqual(await changedFiles(await findCheckout(`${repo}/src`)), [`${repo}/src/b`, `${repo}/new/é`]);
   assert.deepEqual([gitState(repo), fs.existsSync(`${repo}/ran`)], [state, false]);
 });
 
