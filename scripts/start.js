@@ -37,6 +37,8 @@ function describe({ roles, skills, tools, system, prompts, body }) {
     `- Tools: ${tools.join(", ") || "none"}`,
     `- Prompt and tools: ${size} characters, about ${Math.round(size / 4)} tokens`,
     ...added,
+    "",
+    "Try /role, or /role tech-lead, and ask again. /roles lists the commands.",
   ].join("\n");
 }
 
@@ -49,6 +51,8 @@ if (server) {
   env.PI_OFFLINE = "1";
 }
 
+if (process.stdin.isTTY)
+  console.log("Type anything to see what Pi sends. Then choose a role with /role, and type again.");
 const pi = spawn(process.execPath, [cli, ...process.argv.slice(2)], {
   env,
   cwd: process.env.INIT_CWD,

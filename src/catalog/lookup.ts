@@ -28,7 +28,8 @@ export function unknownRole(name: string, catalog: Catalog, place?: Place): Role
   const names = (canSuggest(catalog) ? catalog.entries() : [])
     .filter((entry) => place || isOffered(entry))
     .map((entry) => entry.name);
-  const near = nearest(name, names);
+  const begun = names.filter((other) => name.length > 2 && keyOf(other).startsWith(keyOf(name)));
+  const near = [...new Set([...begun, ...nearest(name, names)])].slice(0, 3);
   const hint =
     didYouMean(near.length ? near : names.filter((other) => name && keyOf(other).includes(keyOf(name))).slice(0, 3)) ||
     ` ${WHERE_ROLES_ARE}`;

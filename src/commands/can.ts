@@ -34,7 +34,7 @@ export const can = defineCommand({
     const skills = () => listedSkills(agent.skillSelectors, inventory.skills());
     const lists = withRules(agent.limits, rulesFor(main.role.state.allowed, agent.role));
     const policy = policyIn({ ...context, surroundings: { ...context.surroundings, skills } }, lists);
-    const { verdict, rule, reason, confinement } = judge(policy, tool, argument);
+    const { verdict, rule, reason, confinement, isInDoubt } = judge(policy, tool, argument);
     const runsUnasked = verdict === "allow" || verdict === "sandbox";
     const json = {
       verdict: verdict === "sandbox" && confinement !== "sandbox" ? "allow" : verdict,
@@ -47,6 +47,7 @@ export const can = defineCommand({
     const file = json.path ? ` (${json.path}${json.line ? `:${json.line}` : ""})` : "";
     const lines = [
       `${json.verdict}: ${SENTENCES[json.verdict]}${verdict === "deny" ? `: ${reason}.` : ""}`,
+      isInDoubt && `No rule asks about this line, but ${reason}.`,
       confinement === "reading commands" &&
         runsUnasked &&
         "There is no sandbox here, but this line is known only to read.",

@@ -1,4 +1,5 @@
 // `init`: shows what the skills cost, proposes roles for them, and writes the ones that the user accepts.
+import { dirname } from "node:path";
 import { keyOf } from "../catalog/catalog.ts";
 import { toEntry } from "../catalog/entry.ts";
 import { isOff } from "../catalog/lookup.ts";
@@ -191,8 +192,12 @@ async function carryOut(call: Call, plan: Plan): Promise<Report> {
     if (taken) throw new Error(`a role "${taken.name}" was added meanwhile, so nothing was written. Try again.`);
     for (const { role, path } of files) saveFile(workspace, path, textOf(role));
   });
-  const rows = files.map(({ role, path }) => [role.name, count(tickedIn(role).length, "skill"), path]);
-  const lines = rows.length ? [`Wrote ${count(rows.length, "role")}:`, ...columns(rows, "  ")] : [];
+  const rows = files.map(({ role }) => [role.name, count(tickedIn(role).length, "skill")]);
+  const folders = [...new Set(files.map(({ path }) => dirname(path)))].join(" and ");
+  const advice = "Groups by topic are a guess. `skills ROLE` shows a role's skills, and changes them.";
+  const lines = rows.length
+    ? [`Wrote ${count(rows.length, "role")} in ${folders}:`, ...columns(rows, "  "), advice]
+    : [];
   const json = { ok: true, written: true, roles: asJson(roles, plan), defaultRole: defaultAfter(plan) };
   try {
     lines.push(...(await applyDefault(call, plan)));

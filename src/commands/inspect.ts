@@ -5,6 +5,7 @@ import { descriptionOf, type Entry, isOffered } from "../catalog/entry.ts";
 import { entryNamed, ignoredFolders } from "../catalog/lookup.ts";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { workingTools, writeAccess } from "../policy/access.ts";
+import { withCaps } from "../policy/policy.ts";
 import { type PreparedAgent, toolNames } from "../prepare/agent.ts";
 import { compose, drawTree } from "../prepare/compose.ts";
 import { type Context, policyIn } from "../prepare/prepare.ts";
@@ -148,7 +149,10 @@ const describeSandbox = ({ surroundings }: Context): string =>
   surroundings.hasSandbox() ? "works here" : "none works here, so only commands that are known to read can run";
 
 /** Tools and skills, each under the part that gave it. */
-export function grants({ tools, skills }: PreparedAgent): string[][] {
+export function grants({ tools, skills, limits }: PreparedAgent): string[][] {
+  const scoped = limits.flatMap(withCaps).filter(({ scope }) => scope);
+  const giverOf = (tool: string, written: string) =>
+    scoped.find((rule) => rule.patterns.includes(tool) && writeRule({ ...rule, text: tool }) === written)?.from;
   const section = (title: string, given: { from: string; names: string[] }[]): string[] => {
     const byPart = new Map<string, string[]>();
     for (const { from, names } of given) if (!byPart.get(from)?.push(...names)) byPart.set(from, names);
@@ -165,7 +169,9 @@ export function grants({ tools, skills }: PreparedAgent): string[][] {
   return [
     section(
       "Tools",
-      tools.map((tool) => ({ from: tool.from, names: writeAccess(tool) })),
+      tools.flatMap((tool) =>
+        writeAccess(tool).map((written) => ({ from: giverOf(tool.name, written) ?? tool.from, names: [written] })),
+      ),
     ),
     section(
       "Skills",

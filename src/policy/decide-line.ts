@@ -98,11 +98,12 @@ function underList(list: ToolRules, text: string, line: () => Line, policy: Poli
   const isAnswered = list.some((rule) => rule.allow && isWholeLine(rule));
   if ((!hidesCommands && !readsMore) || isAnswered) return decision;
   const reason = hidesCommands
-    ? `${obstacle ?? "a command that runs others"} cannot be checked against your scopes`
-    : "a shell line can read more than your `read` may";
+    ? `${obstacle ?? "a command that runs others"} cannot be checked against the role's scopes`
+    : "a shell line can read more than the role's `read` may";
   return {
     ...decision,
     verdict: "ask",
+    isInDoubt: true,
     rule: hidesCommands ? exceptions[0]?.rule : worst.rule,
     reason,
     lifts: lineRule,

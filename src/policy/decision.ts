@@ -5,6 +5,8 @@ import type { Ruling } from "./policy.ts";
 export interface Decision extends Ruling {
   /** Why the call may not run as it is, for the model. It means nothing beside `allow`. */
   reason?: string;
+  /** Whether it is asked about for `reason` rather than because a rule fits it. */
+  isInDoubt?: boolean;
   /** The narrowest rules that would let the call run. */
   lifts?: ToolRule[];
   /** How a shell line is held in, also after the user's yes: by the sandbox, or by being known only to read. */

@@ -48,7 +48,7 @@ export function describeMessage(content: string, shown: Partial<Shown> = {}): { 
   const parts = [
     lenses.length > 0 && `lens ${lenses.join(", ")}`,
     facts > 0 && `${facts} ${facts > 1 ? "facts" : "fact"}`,
-    skills.length > 0 && `a hint at ${skills.join(", ")}`,
+    skills.length > 0 && `a hint at the ${skills.length > 1 ? "skills" : "skill"} ${skills.join(", ")}`,
   ];
   return { summary: `↳ added: ${parts.filter(Boolean).join(" · ")}`, expanded: [content, ...reasons].join("\n") };
 }

@@ -16,7 +16,7 @@ export function roleSection(instructions: string, { lists, tools, surroundings }
   const mentions = (text: string) => rules.some((rule) => rule.startsWith(text));
   const sandbox = () =>
     surroundings.hasSandbox()
-      ? `${SANDBOX}: any command, offline, writing only to /tmp and where you may write`
+      ? `${SANDBOX}: any command, offline, writing only to $TMPDIR and where you may write`
       : `${SANDBOX}: no sandbox here, so only plain commands that read`;
   const legend = [
     mentions("?") && "?: asks the user",

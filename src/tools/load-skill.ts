@@ -5,7 +5,7 @@ import { Type } from "@sinclair/typebox";
 import type { SkillIndex } from "../search/skill-index.ts";
 import { compactly } from "../ui/renderers.ts";
 import { nearest } from "../util/errors.ts";
-import { oneLine, someOf } from "../util/text.ts";
+import { isRecord, oneLine, someOf } from "../util/text.ts";
 import { type Answer, answer, withCode } from "./answer.ts";
 
 const MATCHES = 5;
@@ -21,6 +21,9 @@ export const loadSkillTool = (uses: Uses) =>
     name: "load_skill",
     description: "Load a skill by name, or search unlisted skills by task",
     parameters: Type.Object({ skill: Type.String() }),
+    // "By name" leads some models to call it that.
+    prepareArguments: (given) =>
+      (isRecord(given) && "name" in given ? { skill: given.name, ...given } : given) as { skill: string },
     ...compactly("skill", "skill"),
     // Users, and skills that refer to each other, write a name as Pi's command for it.
     execute: (_id, { skill }) =>

@@ -44,7 +44,8 @@ function describe({ call: { tool, input }, decision, cwd, usesSandbox }: Questio
 } {
   if (tool === "bash") {
     const where = decision.confinement === "sandbox" ? " in the sandbox" : usesSandbox ? " outside the sandbox" : "";
-    return { action: `run${where}:`, lines: String(input.command).split("\n") };
+    const why = decision.isInDoubt ? ` (${decision.reason})` : "";
+    return { action: `run${where}${why}:`, lines: String(input.command).split("\n") };
   }
   const path = revealed(String(input.path)).replaceAll("\n", "\\n");
   if (tool === "write") {

@@ -179,3 +179,11 @@ test("a search leaves a denied file out however its folder is written", async (t
   const replies = ["@src", `file://${pi.cwd}/src`].map((path) => call("grep", { pattern: "SEC", path }));
   assert.doesNotMatch((await pi.ask("r", { replies })).results.join(), /SECRET/);
 });
+
+test("show credits each scope to the part that wrote it", async (t) => {
+  const pi = await startPi(t, { roles: { r: "roles: planner\ntools: ?bash(npm install *)" } });
+  assert.match(
+    (await pi.bin(["show", "r"])).stdout,
+    /from _reader +read, bash\(@sandbox\).*\n +from r +\?bash\(npm install \*\)/,
+  );
+});

@@ -17,7 +17,7 @@ test("a role's skills are listed with descriptions, and the others are named wit
 test("a skill of either tier is loaded by its name", async (t) => {
   const pi = await startPi(t, { skills, roles: { r: "skills: lint" } });
   const { results } = await pi.ask("r", {
-    replies: ["lint", "tdd"].map((name) => call("load_skill", { skill: name })),
+    replies: [call("load_skill", { skill: "lint" }), call("load_skill", { name: "tdd" })],
   });
   assert.match(results.join(), /Steps for lint.*Steps for tdd/s);
 });

@@ -155,7 +155,7 @@ test("a message that was stored without reasons is still described", () => {
   assert.deepEqual(
     describeMessage("Text", { version: 1, lenses: ["a"], mode: "augment", lines: ["Fact", "Hint"], skills: ["lint"] }),
     {
-      summary: "↳ added: lens a · 1 fact · a hint at lint",
+      summary: "↳ added: lens a · 1 fact · a hint at the skill lint",
       expanded: "Text",
     },
   );
