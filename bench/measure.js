@@ -16,7 +16,7 @@ export async function cleanUp() {
 /** pi-roles as a tarball installs it. A checkout also checks its bundle against the source at each start. */
 async function packedCopy() {
   const folder = `${scratch(context)}/pi-roles`;
-  for (const name of ["agents", "extensions", "package.json"])
+  for (const name of ["agents", "bin", "extensions", "package.json"])
     cpSync(`${ROOT}/${name}`, `${folder}/${name}`, { recursive: true });
   cpSync(await currentBundle(), `${folder}/dist/packed/index.js`);
   return folder;

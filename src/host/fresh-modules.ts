@@ -1,7 +1,7 @@
 // Loads an extension again, with module variables of its own. Pi and Node both cache modules, and a child that shared
 // them would close its parent's servers at `session_shutdown`. The libraries that an extension uses stay shared.
 import { existsSync, readFileSync } from "node:fs";
-import { dirname, join, sep } from "node:path";
+import { dirname, isAbsolute, join, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { runInThisContext } from "node:vm";
 import type { ExtensionFactory } from "@mariozechner/pi-coding-agent";
@@ -52,7 +52,8 @@ export async function loadAfresh(
     loaded.set(filename, module);
     const shared = requireIn(jiti, dirname(filename));
     const link = (id: string, isImport: boolean): unknown => {
-      const url = shared.esmResolve(id, { try: true });
+      // A library is never the extension's own, and resolving one of Pi's takes milliseconds.
+      const url = /^[.#]|^file:/.test(id) || isAbsolute(id) ? shared.esmResolve(id, { try: true }) : undefined;
       if (url?.startsWith("file:") && isOwn(fileURLToPath(url))) return load(fileURLToPath(url), isImport);
       return isImport ? shared.import(id) : shared(id);
     };

@@ -157,8 +157,8 @@ async function matchRules(
 
 function hintedSkills(index: SkillIndex, { prompt, catalog, role, skills, canLoad }: HintRequest): string[] {
   if (!role || !canLoad || !catalog.settings.hints) return [];
-  const listed = new Set(listedSkills(role.skillSelectors, skills));
-  return hintsFor(index, skills, prompt, (skill) => listed.has(skill)).map(({ name }) => name);
+  const listed = new Set(listedSkills(role.skillSelectors, skills).map(({ name }) => name));
+  return hintsFor(index, skills, prompt, ({ name }) => listed.has(name)).map(({ name }) => name);
 }
 
 /** The message to add after a subagent's task, which is the `prompt`, if it fits skills that its role does not list. */

@@ -16,6 +16,8 @@ const PAIR_FIT = 0.3;
 /** In a query of so few terms, every word is meant. */
 const FEW_TERMS = 5;
 
+const IDENTITY = ["name", "description", "filePath", "disableModelInvocation"] as const;
+
 export interface Match {
   skill: SearchableSkill;
   /** The score, scaled to mean about the same for short and long queries, and for few and many skills. */
@@ -58,8 +60,11 @@ export class SkillIndex {
   }
 }
 
+/** By value, since Pi copies the skills for each prompt. */
 const isSame = (these: readonly SearchableSkill[], those: readonly SearchableSkill[]): boolean =>
-  these === those || (these.length === those.length && these.every((skill, position) => skill === those[position]));
+  these === those ||
+  (these.length === those.length &&
+    these.every((skill, position) => IDENTITY.every((key) => skill[key] === those[position]?.[key])));
 
 const byFit = (a: Match, b: Match): number => b.fit - a.fit;
 

@@ -33,6 +33,8 @@ export interface Worktree extends BranchPlan {
   checkout?: string;
 }
 
+const ON_EVERY_CORE = { "checkout.workers": "0" };
+
 /** Git names a worktree's entry after its folder, so a name of our own tells us which entry is ours. */
 const entryName = ({ id }: Worktree): string => `pi-roles-${id}`;
 const asideOf = (worktree: Worktree): string => join(dirname(worktree.folder), entryName(worktree));
@@ -96,7 +98,7 @@ export async function createWorktree(worktree: Worktree): Promise<void> {
       await mkdir(aside, { recursive: true, mode: 0o700 });
       await git({ folder: worktree.origin }, add);
     });
-    await git({ folder: aside, gitDir }, ["read-tree", "--reset", "-u", start]);
+    await git({ folder: aside, gitDir }, ["read-tree", "--reset", "-u", start], { config: ON_EVERY_CORE });
     // The parent may be in a folder that is empty or ignored.
     await mkdir(join(aside, relative(folder, cwd)), { recursive: true });
     // `git worktree move` does these two in the other order, and not in single steps.

@@ -122,3 +122,13 @@ test("choosing a role counts its skills, and gives its warnings once, in one lin
   assert.equal(warnings.length, 1);
   assert.match(warnings[0], /^[^\n]*modle[^\n]*lnit[^\n]*$/);
 });
+
+test("a listed skill is hinted at no prompt, the second included", async (t) => {
+  const ui = await (await startPi(t, { skills, roles: { r: "skills: lint" } })).open("--role", "r");
+  for (const prompt of ["lint my changes", "lint them again", "deploy my changes"]) await ui.ask(prompt);
+  const hints = (await ui.ask("continue")).prompts.filter((text) => text.includes("may fit"));
+  assert.deepEqual(
+    hints.map((text) => text.split(": ").at(-1)),
+    ["deploy"],
+  );
+});
