@@ -11,7 +11,7 @@ const FALSE_HINTS = 0.1;
 const DRAWS = [
   [10, 3],
   [40, 3],
-  [150, 2],
+  [150, 4],
 ];
 
 const share = (rows, holds) => rows.filter(holds).length / rows.length;

@@ -40,7 +40,7 @@ export function chooseHints(
   const [best] = matches;
   if (best && best.fit >= cutoff && !isRoutine(prompt)) {
     // Runners-up ride along with a hidden best fit. Beside a listed one they must earn their place.
-    const needed = isListed(best.skill) ? Math.max(cutoff, 0.9 * best.fit) : 0.5 * best.fit;
+    const needed = isListed(best.skill) ? Math.max(cutoff, 0.9 * best.fit) : 0.35 * best.fit;
     for (const match of matches.slice(0, MOST_HINTS)) if (match.fit >= needed) chosen.add(match);
   }
   return [...chosen]

@@ -10,7 +10,9 @@ const WEIGHTS: Record<TextKind, number> = { purpose: 1, body: 0.7, name: 0.3, me
 /** Long queries score more by chance. This power of a query's weight evens that out. */
 const LENGTH_POWER = 0.55;
 /** So many of the best matches are read for the query's pairs of words. An index of all pairs would be slow to load. */
-const LEADERS = 3;
+const LEADERS = 6;
+/** So many of the best matches count as suiting the query. */
+const SUITING = 3;
 /** What the first shared pair adds to a fit. Words that stand together in both texts are seldom shared by chance. */
 const PAIR_FIT = 0.3;
 /** In a query of so few terms, every word is meant. */
@@ -123,12 +125,12 @@ class Ranker {
       if (score || heldAs) matches.push({ skill, fit: score && score / scale, heldAs });
     });
     const pairsIn = pairCounter(query);
-    for (const match of matches.sort(byFit).slice(0, LEADERS)) {
+    for (const [place, match] of matches.sort(byFit).slice(0, LEADERS).entries()) {
       const { skill } = match;
       const written = cached(this.#texts, skill, () => scannable(`${summaryOf(skill)}\n${proseOf(skill)}`));
       match.fit += PAIR_FIT * Math.sqrt(pairsIn(written));
       // Many prompts open with "Review" or "Plan". That names a skill only if the rest of the prompt suits it too.
-      if (match.heldAs && line.startsWith(phraseOf(skill))) match.heldAs = "name";
+      if (place < SUITING && match.heldAs && line.startsWith(phraseOf(skill))) match.heldAs = "name";
     }
     return matches.sort(byFit);
   }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync, renameSync } from "node:fs";
 import { test } from "node:test";
-import { HOSTS, ROOT } from "../../scripts/hosts.js";
+import { ROOT } from "../../scripts/hosts.js";
 import { commitProject } from "../support/children.ts";
 import { call, example, HOST, startPi, working, writeFiles } from "../support/pi.ts";
 
@@ -77,7 +77,7 @@ test("an extension that starts something in a child gets to end it", async (t) =
 async function runApp(pi, setup, { args = [], replies } = {}) {
   renameSync(pi.agentDir, `${pi.top}/app-agent`);
   const env = {
-    PI_SDK: HOSTS[HOST].cli.replace(/dist\/.*?cli\.js$/, "dist/index.js"),
+    PI_SDK: CLI.replace(/dist\/.*?cli\.js$/, "dist/index.js"),
     APP_AGENT_DIR: `${pi.top}/app-agent`,
     SETUP: setup,
     // As if it were started from Pi's shell.
