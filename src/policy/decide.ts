@@ -82,7 +82,7 @@ function decidePath(policy: Policy, tool: string, path: string, whole: Ruling): 
     const filters = isWholeFolder && (followsRead || holdsBack(tool));
     return { ...ruling, reason: `${oneLine(path)} is outside the paths that you may ${tool}`, lifts, filters };
   });
-  return strictest(decisions);
+  return { ...strictest(decisions), filters: decisions.some(({ filters }) => filters) };
 }
 
 /** Whether a scope that asks or denies gave the ruling. */

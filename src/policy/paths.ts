@@ -42,9 +42,9 @@ export function withLookalikes(path: string): string[] {
   return others.length && !exists(path) ? others : [path];
 }
 
-/** Where current Pi's tools look. Tools that replace them often drop a leading `@`, so that counts too. */
+/** Where current Pi's tools look. Its earlier releases drop a leading `@` and make spaces plain, so that counts too. */
 export function pathsFor(tool: string, path: string, cwd: string): string[] {
-  return [...new Set([path, path.replace(/^@/, "")])]
+  return [...new Set([path, path.replace(/^@/, ""), withPlainSpaces(path.replace(/^@/, ""))])]
     .map((spelling) => absolute(spelling.startsWith("file://") ? fileURLToPath(spelling) : spelling, cwd))
     .flatMap((each) => (tool === "write" ? each : withLookalikes(each)));
 }

@@ -4,7 +4,7 @@ import { existsSync, renameSync } from "node:fs";
 import { test } from "node:test";
 import { ROOT } from "../../scripts/hosts.js";
 import { commitProject } from "../support/children.ts";
-import { call, example, HOST, startPi, working, writeFiles } from "../support/pi.ts";
+import { CLI, call, example, startPi, working, writeFiles } from "../support/pi.ts";
 
 const delegate = (role = "worker") => call("delegate", { role, task: "the task" });
 const touch = call("bash", { command: "touch bash.ran" });

@@ -6,7 +6,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { describe, test } from "node:test";
 import { ROOT } from "../../scripts/hosts.js";
 import { commitProject, inBackground, openReply, script, until } from "../support/children.ts";
-import { CLI, call, currentOnly, startPi } from "../support/pi.ts";
+import { CLI, call, currentOnly, HOST, startPi } from "../support/pi.ts";
 import { needsTmux, openTerminal } from "../support/terminal.ts";
 
 const roles = { fixer: "isolation: worktree\ntools: write", lead: "tools: delegate", asker: "tools: ?write" };
@@ -60,7 +60,8 @@ describe("/roles runs", needsTmux, () => {
     await terminal.press("Enter");
     reply.stream.write(numbered("Early", 60));
     await terminal.waitFor("Early 60.");
-    await terminal.press("PageUp");
+    // Pi 1.4.0 keeps PageUp for its own scrolling.
+    await terminal.press(...(HOST === "oldest" ? ["Up", "Up", "Up"] : ["PageUp"]));
     const [, top, length] = /(\d+)–\d+ of (\d+)/.exec(
       await terminal.waitFor((screen) => !screen.includes("Early 60.")),
     );

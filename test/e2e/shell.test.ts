@@ -5,11 +5,11 @@ import { existsSync, readFileSync } from "node:fs";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { HOSTS, ROOT } from "../../scripts/hosts.js";
-import { call, HOST, startPi } from "../support/pi.ts";
+import { ROOT } from "../../scripts/hosts.js";
+import { CLI, call, startPi } from "../support/pi.ts";
 
 const startBin = (pi, args, options = {}) =>
-  pi.spawn(args, { program: `${ROOT}/bin/pi-roles.js`, env: { PI_ROLES_PI: HOSTS[HOST].cli }, ...options });
+  pi.spawn(args, { program: `${ROOT}/bin/pi-roles.js`, env: { PI_ROLES_PI: CLI }, ...options });
 
 async function pipeInto(pi, args, input) {
   const child = startBin(pi, args, { stdin: "pipe" });
