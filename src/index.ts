@@ -1,5 +1,6 @@
 // Every subscription to Pi, in the order in which they run. What each one does is in the file that it calls.
 import type { ExtensionAPI, ExtensionContext } from "@mariozechner/pi-coding-agent";
+import { Type } from "@sinclair/typebox";
 import { PREPARE_EVENT, servePreparation } from "./bridges/events.ts";
 import { holdLaunch } from "./bridges/launches.ts";
 import { PiSubagents } from "./bridges/pi-subagents.ts";
@@ -298,6 +299,9 @@ function onOldPi(pi: ExtensionAPI, why: string): void {
   };
   pi.registerFlag("role", ROLE_FLAG);
   for (const name of ["role", "roles"]) pi.registerCommand(name, { handler: async (_line, ctx) => refuse(ctx) });
+  const parameters = Type.Object({});
+  const execute = () => Promise.reject(new Error(why));
+  pi.registerTool({ name: "delegate", label: "delegate", description: `Unavailable: ${why}`, parameters, execute });
   pi.on("input", (_event, ctx) => {
     if (!process.exitCode && !wantsRole(pi.getFlag("role"), ctx)) return undefined;
     refuse(ctx);
