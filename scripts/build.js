@@ -1,24 +1,57 @@
-// Bundles src/ and its libraries into one file of parts: the entry, what it imports with `import()`, what those share,
-// and the heavy libraries. Each part is a function, which the shim compiles only when something first needs it.
+// Bundles src/ and its libraries into one file of parts: what a start needs, what is lazy, and what lazy parts
+// share. Each part is a function, which the shim compiles only when something first needs it.
 import { createHash } from "node:crypto";
 import { mkdirSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
 const HOUR = 60 * 60 * 1000;
 
-/** Few conversations use these, and their callers cannot wait for an `import()`. Import them by name only. */
-const LAZY_LIBRARIES = ["diff", "minimatch", "unbash"];
+const ENTRY = "./src/index.ts";
+
+/**
+ * What a first request does without, by part. A part holds these modules and all that only they import, and loads when
+ * one of their exports is first used. So import them by name, and use them only inside functions.
+ */
+const LAZY_PARTS = {
+  commands: ["./src/commands/index.ts"],
+  parser: ["./src/role/parse.ts", "./src/role/header.ts", "./src/role/dialects/index.ts"],
+  shell: ["./src/policy/decide-line.ts", "./src/policy/reading-commands.ts"],
+  sandbox: ["./src/policy/sandbox/bubblewrap.ts", "./src/policy/sandbox/seatbelt.ts"],
+  subagent: ["./src/subagents/work.ts", "./src/subagents/child.ts", "./src/subagents/changes.ts"],
+  worktree: ["./src/subagents/worktree.ts"],
+  screens: ["./src/subagents/gate.ts", "./src/ui/run-lines.ts", "./src/ui/run-result.ts"],
+  drafts: ["./src/catalog/save.ts", "./src/catalog/target.ts", "./src/session/review.ts"],
+  lenses: ["./src/routing/situation.ts", "./src/routing/git.ts"],
+  workflows: ["./src/bridges/workflows-hook.ts"],
+  legacy: ["./src/host/legacy.ts"],
+  diff: ["diff"],
+  minimatch: ["minimatch"],
+  unbash: ["unbash"],
+  atomic: ["write-file-atomic"],
+};
+
+/** Turns an import of a lazy module into one of `./part.js#module`, which the shim answers. */
+function lazyParts(build) {
+  build.onResolve({ filter: /./ }, ({ path, resolveDir, namespace }) => {
+    if (path.startsWith("part:")) return { path: path.slice("part:".length), namespace: "part" };
+    const module = path.startsWith(".") ? `./${relative(ROOT, join(resolveDir, path)).replaceAll(sep, "/")}` : path;
+    const part = Object.keys(LAZY_PARTS).find((name) => LAZY_PARTS[name].includes(module));
+    return part && namespace !== "part" ? { path: `./${part}.js#${module}`, external: true } : undefined;
+  });
+  build.onLoad({ filter: /./, namespace: "part" }, ({ path }) => {
+    const exports = LAZY_PARTS[path].map((module) => `export * as "${module}" from "${module}";`);
+    // Since every part imports the entry, esbuild keeps all that a start needs in one chunk.
+    return { contents: [`import "${ENTRY}";`, ...exports].join("\n"), resolveDir: ROOT };
+  });
+}
 
 async function split(esbuild) {
-  const lazily = ({ path, kind }) =>
-    kind === "entry-point" ? undefined : { path: `./${path}.lazy.js`, external: true };
-  const filter = new RegExp(`^(${LAZY_LIBRARIES.join("|")})$`);
   const { outputFiles } = await esbuild.build({
     absWorkingDir: ROOT,
-    entryPoints: { index: "src/index.ts", ...Object.fromEntries(LAZY_LIBRARIES.map((name) => [`${name}.lazy`, name])) },
-    plugins: [{ name: "lazy libraries", setup: (build) => build.onResolve({ filter }, lazily) }],
+    entryPoints: { index: ENTRY, ...Object.fromEntries(Object.keys(LAZY_PARTS).map((name) => [name, `part:${name}`])) },
+    plugins: [{ name: "lazy parts", setup: lazyParts }],
     outdir: "dist",
     write: false,
     bundle: true,
@@ -32,7 +65,9 @@ async function split(esbuild) {
 }
 
 async function asFunction(esbuild, text) {
-  const { code } = await esbuild.transform(text, {
+  // esbuild would make two getters for each export. No export of ours is ever assigned again.
+  const plainExports = (_, names) => `module.exports = {${names.replace(/(\S+) as ([^\s,]+)/g, "$2: $1")}};`;
+  const { code } = await esbuild.transform(text.replace(/^export \{([^}]*)\};$/m, plainExports), {
     // In CommonJS, a name that an older Pi lacks is undefined, where an ES module would fail to link.
     format: "cjs",
     target: "node20.6",
@@ -51,6 +86,8 @@ async function asFunction(esbuild, text) {
   return code.replace(/[\x80-\uffff]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
+const hashOf = (text) => createHash("sha256").update(text).digest("hex").slice(0, 32);
+
 /** The first line says where each part lies after it, and has the hash that its cached bytecode is named after. */
 async function compile() {
   const esbuild = await import("esbuild");
@@ -58,12 +95,16 @@ async function compile() {
   let text = "";
   for (const file of await split(esbuild)) {
     const code = await asFunction(esbuild, file.text);
-    const hash = createHash("sha256").update(code).digest("hex");
     const line = text.split("\n").length;
-    parts[`./${basename(file.path)}`] = { start: text.length, end: text.length + code.length, line, hash };
+    parts[`./${basename(file.path)}`] = {
+      start: text.length,
+      end: text.length + code.length,
+      line,
+      hash: hashOf(code),
+    };
     text += code;
   }
-  return `// ${JSON.stringify(parts)}\n${text}`;
+  return `// ${JSON.stringify({ build: hashOf(text), parts })}\n${text}`;
 }
 
 /** Recent ones stay, since another Pi may be about to read one. */

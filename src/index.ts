@@ -6,8 +6,8 @@ import { holdLaunch } from "./bridges/launches.ts";
 import { PiSubagents } from "./bridges/pi-subagents.ts";
 import { Workflows } from "./bridges/workflows.ts";
 import { noteChosen } from "./catalog/recent.ts";
+import { commands, cycle } from "./commands/index.ts";
 import { answerClaim, CLAIM_EVENT, isClaimed } from "./host/claim.ts";
-import type { Jiti } from "./host/fresh-modules.ts";
 import { signForeignCalls } from "./host/gemini.ts";
 import type { Host } from "./host/host.ts";
 import { isForeignChild, SpawnMark } from "./host/nesting.ts";
@@ -22,7 +22,7 @@ import { ConversationRole } from "./session/conversation-role.ts";
 import { Guard, type Subagent } from "./session/guard.ts";
 import { Startup } from "./session/startup.ts";
 import { toolSwitches } from "./session/switches.ts";
-import { createShared, type Shared } from "./shared.ts";
+import { createShared, type Loaded, type Shared } from "./shared.ts";
 import { asSubagent, type ChildRole } from "./subagents/child.ts";
 import { forbidToolCalls, needsDeclaredTools } from "./subagents/last-request.ts";
 import { takeUpLeftOver } from "./subagents/left-over.ts";
@@ -41,22 +41,20 @@ import { dimly } from "./ui/renderers.ts";
 import { attempt, explain, RoleError } from "./util/errors.ts";
 import { once } from "./util/memo.ts";
 
-// Most conversations use no command, and there are many.
-const commands = () => import("./commands/index.ts");
-
 const ROLE_FLAG = { type: "string", description: "Run as this role (or off)" } as const;
 
-/** `entry` is the file that Pi loaded, and `loader` is that file's `require`. */
-export default function piRoles(pi: ExtensionAPI, entry = import.meta.url, loader: unknown = require): void {
+export default function piRoles(pi: ExtensionAPI, loaded?: Loaded): void {
   if (isClaimed(pi.events)) return;
   const host = runningHost();
   if (typeof host === "string") onOldPi(pi, host);
-  else mainAgent(pi, host, entry, loader as Jiti);
+  else mainAgent(pi, host, loaded ?? { entry: import.meta.url, jiti: require as unknown as Loaded["jiti"] });
 }
 
-function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): void {
+function mainAgent(pi: ExtensionAPI, host: Host, loaded: Loaded): void {
   let roleNames = "";
-  const shared: Shared = createShared(pi, host, jiti, (childPi, child) => subagent(childPi, shared, child, roleNames));
+  const shared: Shared = createShared(pi, host, loaded, (childPi, child) =>
+    subagent(childPi, shared, child, roleNames),
+  );
   const { inventory, library, main, runs } = shared;
   const startup = new Startup(pi, library, main);
   const routing = new Routing(library, main.role, shared.skillIndex);
@@ -65,7 +63,7 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
     if (startup.blocker) throw startup.blocker;
     return callerIn(pi, inventory.ctx(), main.role, library.place());
   };
-  const workflows = new Workflows({ library, caller }, entry);
+  const workflows = new Workflows({ library, caller }, loaded.entry);
   workflows.tryToHook();
 
   // Start-up. An app that embeds Pi may never send `session_start`, so every other way in starts us too.
@@ -127,6 +125,7 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
   pi.on("agent_start", () => main.offerHandoffs(false));
   pi.on("agent_end", ({ messages }) => {
     main.offerHandoffs(endsWell(messages.at(-1)));
+    library.saveParsedRoles();
     void shared.skillIndex().save();
   });
 
@@ -164,16 +163,16 @@ function mainAgent(pi: ExtensionAPI, host: Host, entry: string, jiti: Jiti): voi
   ] as const) {
     pi.registerCommand(name, {
       description,
-      getArgumentCompletions: async (prefix) => (await commands())[name].complete(uses, prefix),
+      getArgumentCompletions: (prefix) => commands[name].complete(uses, prefix),
       async handler(line, ctx) {
         await start();
-        await (await commands())[name].run({ ...uses, ctx }, line.trim());
+        await commands[name].run({ ...uses, ctx }, line.trim());
       },
     });
   }
   pi.registerShortcut("alt+r", {
     description: "Cycle through roles",
-    handler: async (ctx) => (await commands()).cycle({ ...uses, ctx }),
+    handler: (ctx) => cycle({ ...uses, ctx }),
   });
   pi.registerMessageRenderer(RESULT_MESSAGE, renderResultMessage);
   pi.registerMessageRenderer<Shown>(MESSAGE, ({ content, details }, options, theme) => {

@@ -18,13 +18,23 @@ import { Runs } from "./subagents/runs.ts";
 import { Dialogs } from "./ui/dialogs.ts";
 import { once } from "./util/memo.ts";
 
+/** How this code came to run. */
+export interface Loaded {
+  /** The file that Pi loaded. */
+  entry: string;
+  /** That file's `require`. */
+  jiti: Jiti;
+  /** The bundle's hash. The source, run as it is, has none. */
+  build?: string;
+}
+
 export type Shared = ReturnType<typeof createShared>;
 
-export function createShared(pi: ExtensionAPI, host: Host, jiti: Jiti, equip: ChildMaker["equip"]) {
+export function createShared(pi: ExtensionAPI, host: Host, { jiti, build }: Loaded, equip: ChildMaker["equip"]) {
   const inventory = new Inventory(pi, host);
   const tools = new ActiveTools(toolSwitches(pi, inventory));
   const sandbox = new Sandbox(() => inventory.session().settingsManager.getShellPath());
-  const library = new Library(inventory, () => tools.facts(), sandbox);
+  const library = new Library(inventory, () => tools.facts(), sandbox, build);
   const records = new Records(
     (type, data) => pi.appendEntry(type, data),
     () => inventory.ctx().sessionManager,

@@ -1,14 +1,16 @@
 // What Pi loads: a shim that runs the bundle of src/ with Pi's own modules. Pi would compile the source file by file at
 // every start. Its start screen names an index.ts after the folder, which is why the shim is here.
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import Module, { createRequire, isBuiltin } from "node:module";
-import { join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
-import { Script } from "node:vm";
 import * as agent from "@mariozechner/pi-coding-agent";
 import * as tui from "@mariozechner/pi-tui";
 import * as typebox from "@sinclair/typebox";
 import * as value from "@sinclair/typebox/value";
+import type { Jiti } from "../../src/host/fresh-modules.ts";
+
+interface Contents {
+  build: string;
+  parts: Record<string, { start: number; end: number; line: number; hash: string }>;
+}
 
 const PI_MODULES: Record<string, unknown> = {
   "@mariozechner/pi-coding-agent": agent,
@@ -17,8 +19,14 @@ const PI_MODULES: Record<string, unknown> = {
   "@sinclair/typebox/value": value,
 };
 
-const inPackage = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
+// An `import` would go through Pi's loader and Node's, which takes a tenth of a millisecond each.
 const nodeRequire = createRequire(import.meta.url);
+const { existsSync, readFileSync, renameSync, writeFileSync }: typeof import("node:fs") = nodeRequire("node:fs");
+const { join }: typeof import("node:path") = nodeRequire("node:path");
+const { fileURLToPath, pathToFileURL }: typeof import("node:url") = nodeRequire("node:url");
+const { Script }: typeof import("node:vm") = nodeRequire("node:vm");
+
+const inPackage = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
 // A checkout has the bundler, which keeps the bundle current. A packed copy has only the bundle.
 const bundler = inPackage("scripts/bundle.cjs");
@@ -29,16 +37,15 @@ const filename: string = existsSync(bundler)
 // Read whole, so that an update cannot take a part away from a running Pi. scripts/build.js has the format.
 const file = readFileSync(filename);
 const bodyAt = file.indexOf("\n") + 1;
-const parts: Record<string, { start: number; end: number; line: number; hash: string }> = JSON.parse(
-  file.toString("latin1", "// ".length, bodyAt),
-);
+const { build, parts }: Contents = JSON.parse(file.toString("latin1", "// ".length, bodyAt));
 const loaded = new Map<string, { exports: object; saveBytecode(): void }>();
 
 /** Nothing comes from node_modules, where js-yaml would find a JavaScript parser that we have no use for. */
 function requireInBundle(name: string): unknown {
   if (name in PI_MODULES) return PI_MODULES[name];
   if (isBuiltin(name)) return nodeRequire(name);
-  return name.endsWith(".lazy.js") ? new Proxy({}, { get: (_, key) => Reflect.get(load(name), key) }) : load(name);
+  const [part = name, module] = name.split("#");
+  return module ? new Proxy({}, { get: (_, key) => Reflect.get(load(part), module)[key] }) : load(part);
 }
 
 function load(name: string): object {
@@ -80,7 +87,7 @@ function compile(source: string, { hash, line }: { hash: string; line: number })
 const built = load("./index.js") as typeof import("../../src/index.ts");
 
 export default function piRoles(pi: agent.ExtensionAPI): void {
-  built.default(pi, import.meta.url, require);
+  built.default(pi, { entry: import.meta.url, jiti: require as unknown as Jiti, build });
   pi.on("session_shutdown", () => {
     for (const { saveBytecode } of loaded.values()) saveBytecode();
   });

@@ -7,7 +7,7 @@ import { isOffered } from "../catalog/entry.ts";
 import { isNamed } from "../policy/policy.ts";
 import type { PreparedAgent } from "../prepare/agent.ts";
 import { compose } from "../prepare/compose.ts";
-import { headerText } from "../role/header.ts";
+import { headerText } from "../role/document.ts";
 import { BUILT_IN_TOOLS } from "../role/tools.ts";
 import type { Library } from "../session/library.ts";
 import { UNREVIEWED } from "../subagents/gate.ts";

@@ -7,6 +7,7 @@ import { PACKAGE_ROOT } from "../util/package.ts";
 import { definedInSettings, type Entry, isOffered, override, type Source, toEntry } from "./entry.ts";
 import { Notes } from "./notes.ts";
 import { type Project, readableProjects, type Workspace } from "./project.ts";
+import type { RoleCache } from "./role-cache.ts";
 import { type RoleFile, scanFolder, tooManyRoles } from "./scan.ts";
 import { loadSettings, type Settings, settingsPath } from "./settings.ts";
 
@@ -31,8 +32,13 @@ type Layers = Pick<Catalog, "folders" | "isStale"> & { layers: Entry[][] };
 export const roleFolder = ({ agentDir, root }: Workspace, source: "user" | "project"): string =>
   source === "user" ? join(agentDir, "agents") : join(root, ".pi", "agents");
 
-/** `drafts` are files that are not installed, read as if they were the top layer. */
-export function loadCatalog(workspace: Workspace, drafts: RoleFile[] = []): Catalog {
+interface Options {
+  /** Files that are not installed, read as if they were the top layer. */
+  drafts?: RoleFile[];
+  cache?: RoleCache;
+}
+
+export function loadCatalog(workspace: Workspace, { drafts = [], cache }: Options = {}): Catalog {
   const readAt = Date.now();
   const settings = loadSettings(workspace);
   const tops: string[] = [];
@@ -40,7 +46,7 @@ export function loadCatalog(workspace: Workspace, drafts: RoleFile[] = []): Cata
   const layer = (source: Source, folder: string, project?: Project): Entry[] => {
     tops.push(folder);
     const jail = project?.trust === "limited" ? project.root : undefined;
-    return scanFolder(folder, { jail, seen }).map((file) => toEntry(file, source, project));
+    return scanFolder(folder, { jail, seen, cache }).map((file) => toEntry(file, source, project));
   };
   const projects = readableProjects(workspace);
   const layers = [

@@ -1,7 +1,7 @@
 // Notes: facts that are appended to a role's text without touching its file.
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { readDocument } from "../role/header.ts";
+import { readDocument } from "../role/document.ts";
 import { itemsOf } from "../role/selectors.ts";
 import { once } from "../util/memo.ts";
 import { isInside, resolveFrom } from "../util/paths.ts";

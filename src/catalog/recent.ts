@@ -1,7 +1,7 @@
 // The roles that the user has chosen lately, in any conversation. The file is a stored format.
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
+import { sync as writeFileAtomic } from "write-file-atomic";
 import { attempt, RoleError } from "../util/errors.ts";
 import { parseJson, readText } from "../util/text.ts";
 
@@ -25,6 +25,6 @@ export function noteChosen(agentDir: string, role: string): void {
   try {
     mkdirSync(dirname(pathIn(agentDir)), { recursive: true, mode: 0o700 });
     const roles = [...new Set([role, ...earlier])].slice(0, MOST);
-    writeFileAtomic.sync(pathIn(agentDir), JSON.stringify({ version: 1, roles }), { mode: 0o600, fsync: false });
+    writeFileAtomic(pathIn(agentDir), JSON.stringify({ version: 1, roles }), { mode: 0o600, fsync: false });
   } catch {}
 }

@@ -3,7 +3,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, r
 import { homedir, tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { setTimeout } from "node:timers/promises";
-import writeFileAtomic from "write-file-atomic";
+import { sync as writeFileAtomic } from "write-file-atomic";
 import { attempt, messageOf, RoleError } from "../util/errors.ts";
 import { tryLock } from "../util/lock.ts";
 import { isInside, realPath } from "../util/paths.ts";
@@ -90,7 +90,7 @@ export function saveFile(workspace: Workspace, path: string, content: string | B
   if (existsSync(path) && readFileSync(path).equals(Buffer.from(content))) return undefined;
   const kept = keep(workspace, path);
   mkdirSync(dirname(path), { recursive: true });
-  writeFileAtomic.sync(path, content);
+  writeFileAtomic(path, content);
   return kept;
 }
 

@@ -2,7 +2,7 @@
 import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { FOLDER_FORMATS, type FolderFormat } from "../role/dialects/folders.ts";
-import { declaredName } from "../role/header.ts";
+import { declaredName } from "../role/document.ts";
 import { parseRole } from "../role/parse.ts";
 import type { Role } from "../role/role.ts";
 import { attempt, MAX, messageOf, RoleError } from "../util/errors.ts";
@@ -10,6 +10,7 @@ import { once } from "../util/memo.ts";
 import { isInside } from "../util/paths.ts";
 import { PatternBudget } from "../util/patterns.ts";
 import { oneLine, parseJson, readText } from "../util/text.ts";
+import type { RoleCache } from "./role-cache.ts";
 
 export interface RoleFile {
   name: string;
@@ -34,11 +35,18 @@ interface ScanOptions {
   jail?: string;
   /** Is given every folder that was listed, and every link that was followed. */
   seen?: { folders: string[]; links: string[] };
+  cache?: RoleCache;
+}
+
+/** What the files of one folder share when they are parsed. */
+interface Parsing {
+  left: { characters: number };
+  cache?: RoleCache;
 }
 
 /** Role files, the shallower first. */
-export function scanFolder(top: string, { jail, seen }: ScanOptions = {}): RoleFile[] {
-  const left = { characters: MAX.folderPatternCharacters };
+export function scanFolder(top: string, { jail, seen, cache }: ScanOptions = {}): RoleFile[] {
+  const parsing = { left: { characters: MAX.folderPatternCharacters }, cache };
   const reachable = (path: string) => !jail || isInside(jail, path);
   if (!existsSync(top) || !reachable(top)) return [];
   const found: (() => RoleFile)[] = [];
@@ -55,14 +63,14 @@ export function scanFolder(top: string, { jail, seen }: ScanOptions = {}): RoleF
     const format = folder === top ? undefined : formatOf((name) => items.some((item) => item.name === name));
     if (format) {
       if ([format.text, format.config].every((name) => reachable(join(folder, name))))
-        found.push(() => folderRole(folder, format, undefined, left));
+        found.push(() => folderRole(folder, format, undefined, parsing));
       continue;
     }
     for (const item of items) {
       const path = folder + sep + item.name;
       if (item.isSymbolicLink() && !reachable(path)) continue;
       if (item.isSymbolicLink() ? isFolder(path) : item.isDirectory()) queue.push(path);
-      else if (isRoleFileName(item.name)) found.push(() => fileRole(path, undefined, left));
+      else if (isRoleFileName(item.name)) found.push(() => fileRole(path, undefined, parsing));
     }
     if (found.length > MAX.roles || queue.length > 2 * MAX.roles) throw tooManyRoles(top);
   }
@@ -86,17 +94,18 @@ export const tooManyRoles = (path: string) =>
   new RoleError("LIMIT_EXCEEDED", `more than ${MAX.roles} roles are installed. Move some out.`, { path });
 
 /** The role in the file at `path`; or, given `draft`, the role that it would hold with that text. */
-export function fileRole(path: string, draft?: string, left?: { characters: number }): RoleFile {
+export function fileRole(path: string, draft?: string, parsing?: Parsing): RoleFile {
   const text = draft ?? attempt(() => readText(path));
   const stem = basename(path).replace(/(\.(agent|chatmode))?\.md$/i, "");
   const isBase = stem === "_meta" || stem === "_base";
   const name = isBase ? "_base" : oneLine((typeof text === "string" && declaredName(text)) || stem);
   if (text instanceof RoleError) return { name, stem, path, text: "", load: () => text };
-  const parse = () => parseRole(name, path, text, { patterns: new PatternBudget(left) });
-  return { name, stem, path, text, load: once(() => attempt(parse)) };
+  const parse = () => parseRole(name, path, text, { patterns: new PatternBudget(parsing?.left) });
+  const load = () => parsing?.cache?.get({ path, text }, parsing.left, parse) ?? parse();
+  return { name, stem, path, text, load: once(() => attempt(load)) };
 }
 
-function folderRole(folder: string, format: FolderFormat, draft?: string, left?: { characters: number }): RoleFile {
+function folderRole(folder: string, format: FolderFormat, draft?: string, parsing?: Parsing): RoleFile {
   const [path, configPath] = [join(folder, format.text), join(folder, format.config)];
   const stem = basename(folder) === "base" ? "_base" : basename(folder);
   const read = attempt(() => {
@@ -106,7 +115,7 @@ function folderRole(folder: string, format: FolderFormat, draft?: string, left?:
   if (read instanceof RoleError) return { name: stem, stem, path, folder, text: "", load: () => read };
   const { text, beside } = read;
   const name = stem === "_base" ? stem : oneLine(declaredName(text) ?? String(beside.data.name ?? stem));
-  const parse = () => parseRole(name, path, text, { beside, patterns: new PatternBudget(left) });
+  const parse = () => parseRole(name, path, text, { beside, patterns: new PatternBudget(parsing?.left) });
   const config = existsSync(configPath) ? { configPath } : {};
   return { name, stem, path, folder, ...config, text, load: once(() => attempt(parse)) };
 }

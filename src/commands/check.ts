@@ -4,7 +4,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import { type Entry, toEntry } from "../catalog/entry.ts";
 import { ignoredFolders, isOff, unknownRole } from "../catalog/lookup.ts";
 import { rolesAt } from "../catalog/target.ts";
-import { readDocument } from "../role/header.ts";
+import { readDocument } from "../role/document.ts";
 import { distinct, NOT_LOGGED_IN, problemLines, type Review, reviewer } from "../session/review.ts";
 import { attempt, type Problem, RoleError, warning } from "../util/errors.ts";
 import { resolveFrom } from "../util/paths.ts";

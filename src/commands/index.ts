@@ -1,4 +1,6 @@
-// The two slash commands, by name, and the key that cycles. They load when one is first used.
+// The two slash commands, by name, and the key that cycles.
+import { roles } from "./cli.ts";
+import { role } from "./role.ts";
 
-export { roles } from "./cli.ts";
-export { cycle, role } from "./role.ts";
+export { cycle } from "./role.ts";
+export const commands = { role, roles };

@@ -5,7 +5,7 @@ import { entryNamed } from "../catalog/lookup.ts";
 import { ALL_ROLES, noteFolder } from "../catalog/notes.ts";
 import type { Workspace } from "../catalog/project.ts";
 import { changeFiles, historyOf, keepDraft, keptLine, retire, saveFile, snapshot } from "../catalog/save.ts";
-import { readDocument } from "../role/header.ts";
+import { readDocument } from "../role/document.ts";
 import { attempt, MAX, type Problem, RoleError } from "../util/errors.ts";
 import { checkName } from "../util/names.ts";
 import { readText } from "../util/text.ts";

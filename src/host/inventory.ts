@@ -12,7 +12,7 @@ import {
 import type { Workspace } from "../catalog/project.ts";
 import { namesOfExtension } from "../prepare/extension-names.ts";
 import { selects } from "../role/selectors.ts";
-import { once } from "../util/memo.ts";
+import { cached, once } from "../util/memo.ts";
 import { type LoadedExtension, loadedExtensions } from "./extensions.ts";
 import { flagsOfApp, readFlags, toolsLeftBy } from "./flags.ts";
 import type { Flags, Host, Model } from "./host.ts";
@@ -30,6 +30,8 @@ export class Inventory {
   readonly host: Host;
   readonly #pi: ExtensionAPI;
   readonly #loadedAt = Date.now();
+  /** By an extension's path. The tools are listed several times for each call. */
+  readonly #names = new Map<string, string[]>();
 
   /** None of these can be asked for while extensions are loading. */
   readonly session = once((): AgentSession => sessionOf(this.#pi));
@@ -100,8 +102,12 @@ export class Inventory {
       .map(({ name, exposure, sourceInfo: { path, source } }) => ({
         name,
         indirect: exposure === "codemode" || exposure === "deferred",
-        sources: isAbsolute(path) ? namesOfExtension(path, source).map((each) => each.toLowerCase()) : undefined,
+        sources: isAbsolute(path) ? this.#namesOf(path, source) : undefined,
       }));
+  }
+
+  #namesOf(path: string, source: string): string[] {
+    return cached(this.#names, path, () => namesOfExtension(path, source).map((each) => each.toLowerCase()));
   }
 
   /** Whether an MCP server may yet bring tools. */

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join } from "node:path";
 import type { Catalog } from "../catalog/catalog.ts";
+import { ROLE_CACHE } from "../catalog/role-cache.ts";
 import { PACKAGE_ROOT } from "../util/package.ts";
 import { isBelow, realPath, resolveFrom } from "../util/paths.ts";
 
@@ -23,6 +24,7 @@ export function findProtectedPaths({ workspace, folders }: Catalog, extensions: 
   const paths = [
     ...homes.flatMap((home) => READ_BY_PI.map((name) => join(home, name))),
     ...folders,
+    join(agentDir, ROLE_CACHE),
     ...[root, cwd].map((folder) => join(folder, ".agents", "agents")),
     ...code,
     ...gitPaths(cwd),

@@ -15,6 +15,7 @@ import {
   strictest,
   type ToolFacts,
   type ToolRules,
+  withCaps,
   withCompanion,
 } from "./policy.ts";
 import { areDisjoint, covers, type Scope } from "./scopes.ts";
@@ -149,3 +150,12 @@ export function workingTools(lists: readonly ToolRules[], tools: readonly ToolFa
 
 export const writeAccess = ({ name, scopes, rules }: ToolAccess): string[] =>
   rules ?? scopes?.map((scope) => `${name}(${scope})`) ?? [name];
+
+/** Whether `list` scopes `read`, asks about it, or takes it away by name. */
+export function holdsReadBack(list: ToolRules): boolean {
+  const [all, exception] = regionsOf(list, "read");
+  const isMentioned = withCaps(list).some((rule) =>
+    rule.ask ? concerns(rule, "read") : rule.patterns.includes("read"),
+  );
+  return Boolean(exception) || all?.verdict === "ask" || (all?.verdict === "deny" && isMentioned);
+}

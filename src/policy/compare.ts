@@ -1,8 +1,16 @@
 // What one policy allows beyond another. Switches, resumes, replays and ceilings all ask this.
 import { SANDBOX, type ToolRule } from "../role/rules.ts";
 import { GROUPS } from "../role/tools.ts";
-import { combine, overlay, type Regions, regionsOf, regionsUnder, workingTools, writeRegion } from "./access.ts";
-import { holdsReadBack } from "./decide-line.ts";
+import {
+  combine,
+  holdsReadBack,
+  overlay,
+  type Regions,
+  regionsOf,
+  regionsUnder,
+  workingTools,
+  writeRegion,
+} from "./access.ts";
 import { isStricter, type Policy, permits, readExceptions, withCaps } from "./policy.ts";
 import { mayWriteProtected, NOTHING_NAMED, protects } from "./protected.ts";
 

@@ -3,20 +3,10 @@ import { basename } from "node:path";
 import type { ToolRule } from "../role/rules.ts";
 import { isInside, realPath } from "../util/paths.ts";
 import { oneLine } from "../util/text.ts";
-import { regionsOf } from "./access.ts";
+import { holdsReadBack, regionsOf } from "./access.ts";
 import { type Decision, exactRule } from "./decision.ts";
 import { absolute } from "./paths.ts";
-import {
-  concerns,
-  isScoped,
-  isStricter,
-  type Policy,
-  type Ruling,
-  ruleOn,
-  strictest,
-  type ToolRules,
-  withCaps,
-} from "./policy.ts";
+import { isScoped, isStricter, type Policy, type Ruling, ruleOn, strictest, type ToolRules } from "./policy.ts";
 import { isProtected, protects } from "./protected.ts";
 import { changesGitConfig, onlyReads } from "./reading-commands.ts";
 import { fitsScope, isWrapper, type Line, parseLine, type ShellWord, writeCommand } from "./shell.ts";
@@ -171,13 +161,4 @@ function withoutChangesOfFolder(rulings: CommandRuling[], surroundings: Surround
     !namesProtected(folder, cwd, surroundings)
     ? others
     : rulings;
-}
-
-/** Whether `list` scopes `read`, asks about it, or takes it away by name. */
-export function holdsReadBack(list: ToolRules): boolean {
-  const [all, exception] = regionsOf(list, "read");
-  const isMentioned = withCaps(list).some((rule) =>
-    rule.ask ? concerns(rule, "read") : rule.patterns.includes("read"),
-  );
-  return Boolean(exception) || all?.verdict === "ask" || (all?.verdict === "deny" && isMentioned);
 }

@@ -35,10 +35,10 @@ export function writeInstructions(
 }
 
 function render(text: string, { subagent, parameters }: Audience): string {
-  const [shared = "", ...mainOnly] = text.split(MAIN_ONLY);
-  return (subagent ? shared : shared + mainOnly.join(""))
-    .replace(/\{\{ *([^{}\s]+) *\}\}/g, (written, key: string) => parameters.get(key) ?? written)
-    .trim();
+  const [shared = "", ...mainOnly] = text.includes("<!--") ? text.split(MAIN_ONLY) : [text];
+  const meant = subagent ? shared : shared + mainOnly.join("");
+  const fillIn = (written: string, key: string) => parameters.get(key) ?? written;
+  return (parameters.size ? meant.replace(/\{\{ *([^{}\s]+) *\}\}/g, fillIn) : meant).trim();
 }
 
 /** Only what could close or forge a wrapper is touched: `Array<Role>` and `i < roles.length` are code. */

@@ -3,17 +3,10 @@
 
 import matter from "gray-matter";
 import { MAX, type Place, RoleError } from "../util/errors.ts";
-import { isRecord, lineAt } from "../util/text.ts";
+import { isRecord } from "../util/text.ts";
 import { plainKey } from "./dialects/dialect.ts";
 import { isKnownKey, isRestriction, refuseTypo } from "./dialects/index.ts";
-import { splitList, unquote } from "./selectors.ts";
-
-export interface Document {
-  data: Record<string, unknown>;
-  /** The top-level keys as they were written. */
-  entries: Entry[];
-  body: string;
-}
+import { splitList, unquote, withoutComment } from "./selectors.ts";
 
 export interface Entry {
   key: string;
@@ -24,64 +17,16 @@ export interface Entry {
   rest: string[];
 }
 
-const OPENING = /^\s*-{3,}(.*)(?:\n|$)/;
-const CLOSING = /^(?:-{3,}|\.\.\.)[^\S\n]*$/m;
 const KEY = /^(["']?)([a-zA-Z\u00c0-\ud7ff][\w\u00c0-\ud7ff-]*)\1\s*[:：](.*)$/;
 const LIKE_A_KEY = /^[^a-z#]{0,16}([a-z][\w-]*)["']?\s*[:：=]/i;
 const PROSE = new Set(["name", "description", "glyph", "color"]);
 const invalid = (message: string, place: Place) => new RoleError("INVALID_ROLE", message, place);
 
-/** The header, unparsed; all that follows the opening line if it is never closed. */
-export function headerText(text: string): string {
-  const after = text.slice(OPENING.exec(text)?.[0].length ?? text.length);
-  return after.slice(0, CLOSING.exec(after)?.index);
-}
-
-/** The name that a header declares, found without parsing it: a broken file must still hold its name's place. */
-export function declaredName(text: string): string | undefined {
-  const header = headerText(text);
-  const indent = /^( *)[^\s#]/m.exec(header)?.[1] ?? "";
-  const line = indent ? header.replace(new RegExp(`^${indent}`, "gm"), "") : header;
-  // With the `i` flag this would take half a millisecond to compile, at every start.
-  const [, value] =
-    /^["']?[Nn][Aa][Mm][Ee]["']?[^\S\n]*[:：][^\S\n]*(?:[>|][+-]?)?(?:\n[^\S\n]+)?(.*)/m.exec(line) ?? [];
-  return (value && unquote(withoutComment(value))) || undefined;
-}
-
-export function readDocument(text: string, path: string): Document {
-  const opening = OPENING.exec(text);
-  if (!opening) return { data: {}, entries: [], body: text.trim() };
-  const start = opening[0].length;
-  const line = lineAt(text, opening[0].trimEnd().length);
-  if (!/^(ya?ml|#.*)?$/i.test(opening[1]?.trim() ?? "")) {
-    throw invalid("the header must be YAML. Start it with a line that holds only `---`.", { path, line });
-  }
-  const closing = CLOSING.exec(text.slice(start));
-  if (!closing) throw invalid("the header is never closed. End it with a line that holds only `---`.", { path, line });
-  const header = readHeader(text.slice(start, start + closing.index), path, line + 1);
-  return { ...header, body: text.slice(start + closing.index + closing[0].length).trim() };
-}
-
-/** A restriction in the body usually means that a `---` is missing or misplaced. */
-export function refuseStrayRestriction({ data, entries, body }: Document, text: string, path: string): void {
-  const keys = new Set(Object.keys(data).map(plainKey));
-  const lines = body.split("\n");
-  const firstGap = lines.findIndex((line) => !line.trim());
-  // Below a header, a fence holds an example. Without one, it holds the role as it was pasted from a chat.
-  const lastFence = entries.length ? lines.findLastIndex((line) => /^(```|~~~)/.test(line)) : -1;
-  const isPasted = !entries.length && lines.some((line) => CLOSING.test(line));
-  let fenced = false;
-  lines.forEach((line, index) => {
-    if (/^(```|~~~)/.test(line)) fenced = !fenced && index < lastFence;
-    const key = /^([a-z][\w-]*)\s*[:=]/.exec(line)?.[1];
-    if (!key || fenced || !isRestriction(key) || keys.has(plainKey(key))) return;
-    if (key !== "tools" && !isPasted && firstGap >= 0 && index > firstGap) return;
-    const message = `\`${key}\` is outside the header, where it limits nothing. Move it between two \`---\` lines at the top, or indent it if it is only text.`;
-    throw invalid(message, { path, line: lineAt(text, text.lastIndexOf(body)) + index });
-  });
-}
-
-function readHeader(yaml: string, path: string, firstLine: number): Omit<Document, "body"> {
+export function readHeader(
+  yaml: string,
+  path: string,
+  firstLine: number,
+): { data: Record<string, unknown>; entries: Entry[] } {
   const anchors = new Set(Array.from(yaml.matchAll(/(?<![^\s[,])&([\w-]+)/g), ([, name]) => `*${name}`));
   if ((yaml.match(/\*[\w-]+/g) ?? []).filter((alias) => anchors.has(alias)).length > MAX.yamlAliases) {
     throw aliasLimit({ path, line: firstLine });
@@ -188,11 +133,6 @@ function prose({ value, rest }: Entry): string {
       .join("\n")
       .trim(),
   );
-}
-
-function withoutComment(line: string, keepIndent = false): string {
-  const text = line.slice(0, /(?<!\S)#(?![^"']*["'][\s,\]]*$)/.exec(line)?.index).trimEnd();
-  return keepIndent ? text : text.trimStart();
 }
 
 function parseYaml(yaml: string): Record<string, unknown> | undefined {

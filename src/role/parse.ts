@@ -1,9 +1,11 @@
 // One file, or one override from settings, to a Role.
 import { type Place, RoleError } from "../util/errors.ts";
 import { PatternBudget } from "../util/patterns.ts";
-import { type Translation, translate } from "./dialects/index.ts";
+import { lineAt } from "../util/text.ts";
+import { plainKey } from "./dialects/dialect.ts";
+import { isRestriction, type Translation, translate } from "./dialects/index.ts";
+import { type Document, isClosing, readDocument } from "./document.ts";
 import { FIELDS } from "./fields.ts";
-import { readDocument, refuseStrayRestriction } from "./header.ts";
 import type { Header, Role } from "./role.ts";
 import { validate } from "./schema.ts";
 
@@ -56,4 +58,23 @@ export function parseHeader(
     header.places[field] = place;
   }
   return header;
+}
+
+/** A restriction in the body usually means that a `---` is missing or misplaced. */
+function refuseStrayRestriction({ data, entries, body }: Document, text: string, path: string): void {
+  const keys = new Set(Object.keys(data).map(plainKey));
+  const lines = body.split("\n");
+  const firstGap = lines.findIndex((line) => !line.trim());
+  // Below a header, a fence holds an example. Without one, it holds the role as it was pasted from a chat.
+  const lastFence = entries.length ? lines.findLastIndex((line) => /^(```|~~~)/.test(line)) : -1;
+  const isPasted = !entries.length && lines.some((line) => isClosing(line));
+  let fenced = false;
+  lines.forEach((line, index) => {
+    if (/^(```|~~~)/.test(line)) fenced = !fenced && index < lastFence;
+    const key = /^([a-z][\w-]*)\s*[:=]/.exec(line)?.[1];
+    if (!key || fenced || !isRestriction(key) || keys.has(plainKey(key))) return;
+    if (key !== "tools" && !isPasted && firstGap >= 0 && index > firstGap) return;
+    const message = `\`${key}\` is outside the header, where it limits nothing. Move it between two \`---\` lines at the top, or indent it if it is only text.`;
+    throw new RoleError("INVALID_ROLE", message, { path, line: lineAt(text, text.lastIndexOf(body)) + index });
+  });
 }

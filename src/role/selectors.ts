@@ -40,6 +40,12 @@ export function splitList(text: string): string[] {
 
 export const unquote = (text: string): string => /^(["'])(.*)\1$/s.exec(text)?.[2] ?? text;
 
+/** A line of YAML up to its comment. */
+export function withoutComment(line: string, keepIndent = false): string {
+  const text = line.slice(0, /(?<!\S)#(?![^"']*["'][\s,\]]*$)/.exec(line)?.index).trimEnd();
+  return keepIndent ? text : text.trimStart();
+}
+
 /** The items of a value that is a YAML list, comma text, a boolean or empty. */
 export function itemsOf(value: unknown): string[] {
   return [value ?? []].flat().flatMap((item) => (item === null ? [] : splitList(String(item))));

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { attempt, RoleError } from "../util/errors.ts";
 import { plainKey } from "./dialects/dialect.ts";
-import { type Document, headerText, readDocument } from "./header.ts";
+import { type Document, headerText, readDocument } from "./document.ts";
 import { parseSelectors } from "./selectors.ts";
 import { entryOf } from "./skill-list.ts";
 

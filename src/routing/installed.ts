@@ -3,7 +3,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import type { Entry } from "../catalog/entry.ts";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { compose, type Part } from "../prepare/compose.ts";
-import { headerText } from "../role/header.ts";
+import { headerText } from "../role/document.ts";
 import type { Lens } from "../role/schema.ts";
 import { attempt, type Problem, RoleError, warning } from "../util/errors.ts";
 import { someOf } from "../util/text.ts";

@@ -1,7 +1,7 @@
 // Ranks the installed skills for a query, from everything that is written about them. Search and hints share the
 // ranking, and one index serves a process: the main agent and its subagents.
 import { cached, once } from "../util/memo.ts";
-import { SavedTables } from "./saved-tables.ts";
+import { type SavedTables, savedTables } from "./saved-tables.ts";
 import { proseOf, type SearchableSkill, TEXT_KINDS, type TextKind, textsOf } from "./skill-text.ts";
 import { pairCounter, rarity, scannable, summaryOf, TextIndex } from "./text-index.ts";
 import { excerpt, fold, isStopWord, queryTerms, split } from "./words.ts";
@@ -42,7 +42,7 @@ export class SkillIndex {
   rank(installed: readonly SearchableSkill[], query: string): Match[] {
     if (!this.#ranker || !isSame(installed, this.#installed)) {
       const skills = installed.filter((skill) => !skill.disableModelInvocation);
-      this.#ranker = new Ranker(skills, this.#agentDir ? new SavedTables(this.#agentDir, skills) : undefined);
+      this.#ranker = new Ranker(skills, this.#agentDir ? savedTables(this.#agentDir, skills) : undefined);
     }
     this.#installed = installed;
     return this.#ranker.rank(query);

@@ -4,6 +4,7 @@
 import { join, relative } from "node:path";
 import { type Catalog, loadCatalog } from "../catalog/catalog.ts";
 import { findProjects } from "../catalog/project.ts";
+import { RoleCache } from "../catalog/role-cache.ts";
 import { modelName } from "../host/host.ts";
 import type { Inventory } from "../host/inventory.ts";
 import { findProtectedPaths } from "../host/protected-paths.ts";
@@ -23,17 +24,24 @@ export class Library {
   /** The main conversation's. */
   readonly tools: () => ToolFacts[];
   readonly #sandbox: Sandbox;
+  readonly #cache: () => RoleCache | undefined;
   #last?: { catalog: Catalog; protectedPaths(): string[] };
 
-  constructor(inventory: Inventory, tools: () => ToolFacts[], sandbox: Sandbox) {
+  /** `build` tells this code from every other version of it. Without one, no parsed role is kept on disk. */
+  constructor(inventory: Inventory, tools: () => ToolFacts[], sandbox: Sandbox, build?: string) {
     this.inventory = inventory;
     this.tools = tools;
     this.#sandbox = sandbox;
+    this.#cache = once(() => (build ? new RoleCache(inventory.agentDir, build) : undefined));
+  }
+
+  saveParsedRoles(): void {
+    this.#cache()?.save();
   }
 
   /** The roles as they are on disk now. */
   read(): Catalog {
-    const catalog = loadCatalog(this.inventory.workspace());
+    const catalog = loadCatalog(this.inventory.workspace(), { cache: this.#cache() });
     this.#last = { catalog, protectedPaths: once(() => findProtectedPaths(catalog, this.inventory.extensions())) };
     return catalog;
   }

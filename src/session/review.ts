@@ -36,7 +36,7 @@ export interface Reviewer {
 export async function reviewer(library: Library, drafts?: RoleFile[]): Promise<Reviewer> {
   const { inventory } = library;
   await inventory.serversStarted();
-  const context = library.context(drafts && { catalog: loadCatalog(inventory.workspace(), drafts) });
+  const context = library.context(drafts && { catalog: loadCatalog(inventory.workspace(), { drafts }) });
   const expected = (tool: string) => inventory.flagsAllow(tool);
   const withEveryModel = once(() => ({
     ...context,

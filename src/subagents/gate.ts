@@ -1,6 +1,7 @@
 // The operator's gate: the user reads a subagent's report and diff, and accepts it, sends it back or rejects it.
 import type { ExtensionUIContext } from "@mariozechner/pi-coding-agent";
-import type { Passage } from "../ui/passages.ts";
+import { type Passage, readableDiff } from "../ui/passages.ts";
+import { ReviewScreen } from "../ui/review-screen.ts";
 import { oneLine, printable } from "../util/text.ts";
 
 const [ACCEPT, SEND_BACK, REJECT] = ["Accept", "Send back with a remark", "Reject"];
@@ -20,7 +21,7 @@ interface Work {
 
 /** Gives nothing if the user leaves the question. */
 export async function askOperator(ui: ExtensionUIContext, work: Work): Promise<Review | undefined> {
-  const choose = await (work.hasTerminal ? onScreen : inDialog)(ui, work);
+  const choose = (work.hasTerminal ? onScreen : inDialog)(ui, work);
   while (!work.signal.aborted) {
     const choice = await choose();
     if (choice === ACCEPT) return { verdict: "accepted" };
@@ -41,15 +42,13 @@ function consequenceOf({ diff, isIsolated }: Work): string {
     : "Its changes are in your files already, and rejecting does not undo them.";
 }
 
-async function inDialog(ui: ExtensionUIContext, work: Work) {
-  const { readableDiff } = await import("../ui/passages.ts");
+function inDialog(ui: ExtensionUIContext, work: Work) {
   ui.notify([printable(work.report), readableDiff(work.diff)].filter(Boolean).join("\n\n"), "info");
   const title = [titleOf(work), consequenceOf(work)].filter(Boolean).join(". ");
   return () => ui.select(title, CHOICES, { signal: work.signal });
 }
 
-async function onScreen(ui: ExtensionUIContext, work: Work) {
-  const { ReviewScreen } = await import("../ui/review-screen.ts");
+function onScreen(ui: ExtensionUIContext, work: Work) {
   const { report, diff, signal } = work;
   const passages: Passage[] = [{ kind: "answer", text: report }];
   if (diff) passages.push({ kind: "diff", text: diff });

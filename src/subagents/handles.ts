@@ -2,7 +2,7 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SessionManager } from "@mariozechner/pi-coding-agent";
-import writeFileAtomic from "write-file-atomic";
+import { sync as writeFileAtomic } from "write-file-atomic";
 import { findProjects } from "../catalog/project.ts";
 import type { Inventory } from "../host/inventory.ts";
 import { isPreparedAgent, type PreparedAgent } from "../prepare/agent.ts";
@@ -142,7 +142,7 @@ export class Handle {
   }
 
   write(record: HandleRecord): void {
-    writeFileAtomic.sync(this.path, JSON.stringify({ version: VERSION, ...record }), { mode: 0o600 });
+    writeFileAtomic(this.path, JSON.stringify({ version: VERSION, ...record }), { mode: 0o600 });
   }
 
   /** The child's conversation, ready to be added to. */

@@ -1,7 +1,7 @@
 // Runs on disk, owner-only: a record and a transcript for each, and a mark until its parent has had its result.
 import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
+import { sync as writeFileAtomic } from "write-file-atomic";
 import { isOwnerAlive, ownerName } from "../util/lock.ts";
 import { fingerprint, isRecord } from "../util/text.ts";
 import { hasEnded, type RunRecord } from "./record.ts";
@@ -39,7 +39,7 @@ export class RunStore {
 
   /** It must outlast a killed process, not a power cut, and a dispatch should not wait for the disk. */
   write(record: RunRecord): void {
-    writeFileAtomic.sync(join(this.folder, `${record.id}.json`), JSON.stringify(record), {
+    writeFileAtomic(join(this.folder, `${record.id}.json`), JSON.stringify(record), {
       mode: 0o600,
       fsync: false,
     });

@@ -54,8 +54,11 @@ export function parseJson(text: string, path: string): Record<string, unknown> {
   return value;
 }
 
-export const fingerprint = (text: string | Buffer): string =>
-  createHash("sha256").update(text).digest("hex").slice(0, 16);
+export const fingerprint = (...pieces: (string | Buffer)[]): string =>
+  pieces
+    .reduce((hash, piece) => hash.update(piece), createHash("sha256"))
+    .digest("hex")
+    .slice(0, 16);
 
 export const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
 

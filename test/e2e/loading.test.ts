@@ -16,7 +16,7 @@ async function withCheckout(t) {
 /** Source whose one command, `/probe`, shows the value of `expression`. */
 const probe = (expression) => `import * as agent from "@mariozechner/pi-coding-agent";
   import { notInAnyPi } from "@mariozechner/pi-tui";
-  export default (pi, entry) => pi.registerCommand("probe", { handler: async (_, ctx) => ctx.ui.notify(String(${expression})) });`;
+  export default (pi, { entry }) => pi.registerCommand("probe", { handler: async (_, ctx) => ctx.ui.notify(String(${expression})) });`;
 
 async function probed(ui) {
   await ui.command("/probe");
@@ -85,9 +85,9 @@ test("a build removes old bundles, but not the packed one", async (t) => {
 });
 
 /** Runs Pi with a compile cache of its own, and gives the paths of our bytecode in it. */
-async function bytecodeAfterRun(pi) {
+async function bytecodeAfterRun(pi, role = undefined) {
   pi.env.NODE_COMPILE_CACHE = `${pi.top}/compiled`;
-  assert.equal((await pi.ask()).status, 0);
+  assert.equal((await pi.ask(role)).status, 0);
   return readdirSync(`${pi.top}/compiled`, { recursive: true })
     .filter((name) => name.includes("pi-roles-"))
     .map((name) => `${pi.top}/compiled/${name}`);
@@ -99,6 +99,13 @@ test("cached bytecode never stands in for an edit of the same length", currentOn
   assert.ok((await bytecodeAfterRun(pi)).length);
   pi.write({ [`${checkout}/src/index.ts`]: probe('"two"') });
   assert.equal(await probed(await pi.open()), "two");
+});
+
+test("a start in a role that has run before loads no lazy part", currentOnly, async (t) => {
+  const pi = await startPi(t, { roles: { ...roles, lead: "roles: reader\nskills: lint" }, skills: ["lint", "deploy"] });
+  await pi.ask("lead");
+  // The entry, and the chunk that it shares with the lazy parts.
+  assert.equal((await bytecodeAfterRun(pi, "lead")).length, 2);
 });
 
 test("cached bytecode that was cut short is replaced", currentOnly, async (t) => {

@@ -3,6 +3,8 @@ import { symlinkSync } from "node:fs";
 import { test } from "node:test";
 import { loadCatalog } from "../../src/catalog/catalog.ts";
 import { findProjects } from "../../src/catalog/project.ts";
+import { RoleCache } from "../../src/catalog/role-cache.ts";
+import { scanFolder } from "../../src/catalog/scan.ts";
 import { workspace } from "../support/catalog.ts";
 import { role, scratch, writeFiles } from "../support/pi.ts";
 
@@ -183,4 +185,20 @@ test("an override or a default that would be missed for a slip is refused", (t) 
   for (const settings of [{ "roles.overrides.worker": {} }, { default_role: "x" }, { roles: { defaultRole: "x" } }]) {
     assert.throws(workspace(t, { settings }).catalog, /is not read there/);
   }
+});
+
+test("roles from the cache use up their folder's budget for patterns as parsed ones do", (t) => {
+  const top = scratch(t);
+  const names = Array.from({ length: 24 }, (_, index) => `agents/r${String(index).padStart(2, "0")}.md`);
+  const header = `skills: ["${"x".repeat(100)}{1..600}"]`;
+  writeFiles(top, Object.fromEntries(names.map((name) => [name, role(header)])));
+  const refused = () => {
+    const cache = new RoleCache(top, "a build");
+    const loaded = scanFolder(`${top}/agents`, { cache }).map((file) => file.load());
+    cache.save();
+    return loaded.filter((each) => each instanceof Error).length;
+  };
+  const first = refused();
+  assert.ok(first > 0 && first < names.length, String(first));
+  assert.equal(refused(), first);
 });
