@@ -11,6 +11,9 @@ export const TOO_OLD = "0.87.1";
 const { devDependencies } = JSON.parse(readFileSync(`${ROOT}/package.json`, "utf8"));
 const [major, minor] = process.versions.node.split(".").map(Number);
 
+/** Node's arguments for a TypeScript file. A Node that needs no loader for it starts sooner. */
+export const RUN_TYPESCRIPT = process.features.typescript ? [] : ["--import", "tsx"];
+
 const CURRENT = {
   name: "@earendil-works/pi-coding-agent",
   bin: "dist/bundle/cli.js",

@@ -4,17 +4,17 @@ import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { currentBundle } from "./bundle.cjs";
-import { hostNamed, NEWEST, ROOT } from "./hosts.js";
+import { hostNamed, NEWEST, ROOT, RUN_TYPESCRIPT } from "./hosts.js";
 import { installHost } from "./install.js";
 
 function run(title, folder, env = {}) {
   console.log(`\n${title}`);
   const files = readdirSync(`${ROOT}/test/${folder}`).map((name) => `test/${folder}/${name}`);
-  // One more than there are cores, since a test also waits: for a pipe, a timer or a terminal.
-  const concurrency = `--test-concurrency=${availableParallelism() + 1}`;
+  // Two more than there are cores, since a test also waits: for a pipe, a timer or a terminal.
+  const concurrency = `--test-concurrency=${availableParallelism() + 2}`;
   const { status } = spawnSync(
     process.execPath,
-    ["--import", "tsx", "--test", "--test-reporter=spec", concurrency, ...files],
+    [...RUN_TYPESCRIPT, "--test", "--test-reporter=spec", concurrency, ...files],
     { cwd: ROOT, stdio: "inherit", env: { ...process.env, ...env } },
   );
   if (status !== 0) process.exitCode = 1;

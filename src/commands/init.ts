@@ -10,11 +10,11 @@ import { type Context, prepareEntry } from "../prepare/prepare.ts";
 import { askTicks } from "../ui/ask-ticks.ts";
 import { type Group, tickedIn } from "../ui/ticks.ts";
 import { attempt, explain, RoleError } from "../util/errors.ts";
-import { count, oneLine, someOf } from "../util/text.ts";
+import { count, figure, oneLine, someOf } from "../util/text.ts";
 import { type Call, columns, defineCommand, type Report } from "./command.ts";
 import { checkDefault, currentDefault, isEverywhere, onlyHere, saveDefault } from "./init-default.ts";
 import { LEAN, nameProblem, type Proposed, pathOf, propose, textOf } from "./init-proposal.ts";
-import { figure, listable, pastUse, stockCost } from "./skills-use.ts";
+import { listable, pastUse, stockCost } from "./skills-use.ts";
 
 /** Written only where `roles.shipped: false` has taken the shipped one away. */
 const OWN_LEAN: Proposed = {

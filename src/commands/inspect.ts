@@ -14,7 +14,6 @@ import type { MainRole } from "../session/main-role.ts";
 import { distinct, problemLines, type Review, reviewer } from "../session/review.ts";
 import { roleSection } from "../session/role-section.ts";
 import { rulesFor, withRules } from "../session/state.ts";
-import { describeCost } from "../ui/cost.ts";
 import { badge } from "../ui/labels.ts";
 import { count, oneLine } from "../util/text.ts";
 import { columns, defineCommand, parametersOf, SET } from "./command.ts";
@@ -112,7 +111,7 @@ export const show = defineCommand({
       ["Sandbox", toolNames(agent).some((rule) => rule.includes(SANDBOX)) ? describeSandbox(context) : ""],
       ["Limits", BUDGETS.flatMap((field) => (agent[field] ? `${field} ${agent[field]}` : [])).join(", ")],
       ["Next", agent.handoffs?.map(({ role }) => role).join(", ") ?? ""],
-      ["Cost", describeCost(agent.instructions, library.skillView(agent), library.inventory.skills())],
+      ["Cost", library.costOf(agent)],
     ];
     const sections = [
       [

@@ -9,9 +9,7 @@ import { type PastUse, readPastUse } from "../search/past-use.ts";
 import { tokensIn } from "../ui/cost.ts";
 import type { Item } from "../ui/ticks.ts";
 import { resolveFrom } from "../util/paths.ts";
-import { count } from "../util/text.ts";
-
-export const figure = (number: number): string => number.toLocaleString("en");
+import { count, figure } from "../util/text.ts";
 
 export type Listable = Pick<SkillFacts, "name" | "disableModelInvocation">;
 

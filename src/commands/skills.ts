@@ -13,11 +13,11 @@ import { box, type Group, tickedIn } from "../ui/ticks.ts";
 import { attempt, didYouMean, nearest, RoleError, UsageError } from "../util/errors.ts";
 import { cached } from "../util/memo.ts";
 import { checkPatterns, isPattern } from "../util/patterns.ts";
-import { count, oneLine, someOf } from "../util/text.ts";
+import { count, figure, oneLine, someOf } from "../util/text.ts";
 import { afterChange, PROJECT, report } from "./change.ts";
 import { type Call, columns, defineCommand, type Report } from "./command.ts";
 import { type SkillsFile, skillsFile } from "./skills-save.ts";
-import { costOf, figure, type Listable, listable, pastUse, stockCost, toItem } from "./skills-use.ts";
+import { costOf, type Listable, listable, pastUse, stockCost, toItem } from "./skills-use.ts";
 
 const NO_SKILLS = "No skills are installed that the model can see.";
 

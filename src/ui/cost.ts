@@ -2,6 +2,7 @@
 import type { Skill } from "@mariozechner/pi-coding-agent";
 import { type SkillView, skillSection, stockSkillSection } from "../host/skill-section.ts";
 import { cached } from "../util/memo.ts";
+import { figure } from "../util/text.ts";
 
 export const tokensIn = (text: string): number => Math.ceil(text.length / 4);
 const stockCosts = new WeakMap<Skill[], number>();
@@ -9,6 +10,5 @@ const stockCosts = new WeakMap<Skill[], number>();
 export function describeCost(instructions: string, view: SkillView, skills: Skill[]): string {
   const own = tokensIn(instructions + skillSection(view, skills));
   const stock = cached(stockCosts, skills, () => tokensIn(stockSkillSection(skills)));
-  const number = (value: number) => Math.abs(value).toLocaleString("en");
-  return `about ${number(own)} tokens a request, ${number(stock - own)} ${own <= stock ? "fewer" : "more"} than stock Pi`;
+  return `about ${figure(own)} tokens a request, ${figure(Math.abs(stock - own))} ${own <= stock ? "fewer" : "more"} than stock Pi`;
 }

@@ -86,5 +86,6 @@ export function someOf(names: readonly string[], most = 20): string {
   return names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");
 }
 
-export const count = (number: number, thing: string): string =>
-  `${number.toLocaleString("en")} ${thing}${number === 1 ? "" : "s"}`;
+export const figure = (number: number): string => number.toLocaleString("en");
+
+export const count = (number: number, thing: string): string => `${figure(number)} ${thing}${number === 1 ? "" : "s"}`;

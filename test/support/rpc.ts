@@ -1,14 +1,13 @@
 // Drives one Pi process over RPC, as a user at a screen would.
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { ROOT } from "../../scripts/hosts.js";
 
-/** RPC has no commands of its own for these. */
-const CONTROLS = `
-pi.registerCommand("do-reload", { handler: (_args, ctx) => ctx.reload() });
-pi.registerCommand("do-tree", { handler: async (id, ctx) => void (await ctx.navigateTree(id)) });`;
+/** Pi compiles an extension once for each path, which takes a third as long as its start. So this one's stays the same. */
+const CONTROLS = `${ROOT}/test/support/extensions/controls.ts`;
 
 export async function connect(pi, args) {
-  const child = pi.spawn(["--mode", "rpc", "-e", pi.extension("controls", CONTROLS), ...args], { stdin: "pipe" });
+  const child = pi.spawn(["--mode", "rpc", "-e", CONTROLS, ...args], { stdin: "pipe" });
   const waiting = new Set();
   let [id, buffered, stderr] = [0, "", ""];
   const write = (message) => child.stdin.write(`${JSON.stringify(message)}\n`);

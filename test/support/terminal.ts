@@ -5,12 +5,12 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
+import { ROOT } from "../../scripts/hosts.js";
 import { CLI } from "./pi.ts";
 
 export const needsTmux = { skip: spawnSync("tmux", ["-V"]).status !== 0 && "needs tmux" };
 
-/** Pi draws its editor before it listens to it, so the driver waits for this notice. */
-const READY = `pi.on("session_start", (_event, ctx) => ctx.ui.notify("Ready for keys"));`;
+const READY = `${ROOT}/test/support/extensions/ready.ts`;
 
 /** Opens `pi` (from `startPi`) with a tmux server of its own, which ends with the test. */
 export async function openTerminal(pi, { args = [], width = 100, height = 40, env = {} } = {}) {
@@ -49,7 +49,7 @@ export async function openTerminal(pi, { args = [], width = 100, height = 40, en
     },
   };
 
-  const command = [process.execPath, CLI, "-e", pi.extension("ready", READY), ...args];
+  const command = [process.execPath, CLI, "-e", READY, ...args];
   // The pane outlives Pi, so that a failure shows its last words.
   const keep = ["set-option", "-g", "remain-on-exit", "on", ";"];
   await tmux(...keep, "new-session", "-d", "-x", `${width}`, "-y", `${height}`, ...command);
