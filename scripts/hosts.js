@@ -31,5 +31,11 @@ export const NEWEST = HOSTS.current.runs ? "current" : "0.73.1";
 /** `host` in a folder of its own, where it needs none of the development dependencies. */
 export const apart = (host) => hostIn(`${ROOT}/.cache/pi-${host.version}`, host);
 
-/** One of `HOSTS`, `oldest`, or the number of any release under the current name. */
-export const hostNamed = (name) => HOSTS[name] ?? apart({ ...CURRENT, version: name === "oldest" ? OLDEST : name });
+/** 0.73.1 as bundled-host.js makes it. */
+export const BUNDLED = "0.73.1-bundled";
+
+/** One of `HOSTS`, `BUNDLED`, `oldest`, or the number of any release under the current name. */
+export function hostNamed(name) {
+  if (name === BUNDLED) return hostIn(`${ROOT}/.cache/pi-${BUNDLED}`, HOSTS["0.73.1"]);
+  return HOSTS[name] ?? apart({ ...CURRENT, version: name === "oldest" ? OLDEST : name });
+}

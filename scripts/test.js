@@ -4,7 +4,8 @@ import { spawnSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { currentBundle } from "./bundle.cjs";
-import { hostNamed, NEWEST, ROOT, RUN_TYPESCRIPT } from "./hosts.js";
+import { bundleHost } from "./bundled-host.js";
+import { BUNDLED, hostNamed, NEWEST, ROOT, RUN_TYPESCRIPT } from "./hosts.js";
 import { installHost } from "./install.js";
 
 function run(title, folder, env = {}) {
@@ -24,13 +25,14 @@ function run(title, folder, env = {}) {
 await currentBundle();
 const [only] = process.argv.slice(2);
 if (!only) run("Unit and property tests", "unit");
-for (const name of process.env.PI_HOST?.split(",") ?? [NEWEST]) {
+for (const name of process.env.PI_HOST?.split(",") ?? [NEWEST === "0.73.1" && !only ? BUNDLED : NEWEST]) {
   const host = hostNamed(name);
   if (!host.runs) {
     console.log(`\nPi ${host.version} was skipped: it needs Node 22.19 or later, and this is ${process.version}.`);
     if (process.env.PI_HOST) process.exitCode = 1;
     continue;
   }
-  if (host.folder !== ROOT) installHost(host);
-  run(`test/${only ?? "e2e"} on Pi ${host.version}`, only ?? "e2e", { PI_HOST: name });
+  if (name === BUNDLED) await bundleHost(host);
+  else if (host.folder !== ROOT) installHost(host);
+  run(`test/${only ?? "e2e"} on Pi ${name === BUNDLED ? name : host.version}`, only ?? "e2e", { PI_HOST: name });
 }

@@ -21,7 +21,7 @@ import { connect } from "./rpc.ts";
 export const HOST = process.env.PI_HOST ?? NEWEST;
 export const CLI = hostNamed(HOST).cli;
 /** Whether this is a release under Pi's current name. */
-export const IS_CURRENT = HOST !== "0.73.1";
+export const IS_CURRENT = hostNamed(HOST).version !== "0.73.1";
 export const currentOnly = { skip: !IS_CURRENT && "needs current Pi" };
 export const OUR_TOOLS = ["switch_role", "load_skill", "list_roles"];
 
