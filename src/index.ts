@@ -125,7 +125,7 @@ function mainAgent(pi: ExtensionAPI, host: Host, loaded: Loaded): void {
   pi.on("agent_start", () => main.offerHandoffs(false));
   pi.on("agent_end", ({ messages }) => {
     main.offerHandoffs(endsWell(messages.at(-1)));
-    library.saveParsedRoles();
+    library.saveCache();
     void shared.skillIndex().save();
   });
 

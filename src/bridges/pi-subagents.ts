@@ -127,7 +127,7 @@ function roleBehind(agent: unknown, catalog: Catalog, limited: boolean): string 
   if (agent.startsWith("role.") && catalog.find(agent.slice("role.".length))) return agent.slice("role.".length);
   const entry = catalog.find(agent);
   if (!entry || !isOffered(entry) || entry.source === "shipped" || entry.source === "package") return undefined;
-  const header = headerText(entry.text);
+  const header = headerText(entry.text());
   // A runtime agent has no place for a sandbox, or for a list of agents.
   if (/^(launcher|allowedAgents)\s*:/m.test(header)) return undefined;
   const parts = attempt(() => compose(entry, catalog));

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { MAX, type Problem, RoleError, typoOf, warning } from "../util/errors.ts";
 import { once } from "../util/memo.ts";
 import { PACKAGE_ROOT } from "../util/package.ts";
+import { changedSince } from "../util/paths.ts";
 import { definedInSettings, type Entry, isOffered, override, type Source, toEntry } from "./entry.ts";
 import { Notes } from "./notes.ts";
 import { type Project, readableProjects, type Workspace } from "./project.ts";
@@ -66,19 +67,13 @@ export function loadCatalog(workspace: Workspace, { drafts = [], cache }: Option
   const isStale = () =>
     optional.some((path) => existsSync(path) !== existed.includes(path)) ||
     [...existed, ...seen.folders, ...catalog.notes.paths(), ...layers.flat().flatMap(filesOf)].some((path) =>
-      changedSince(path, readAt),
+      changedSince(statSync(path, { throwIfNoEntry: false }), readAt),
     );
   const catalog = assemble(workspace, settings, { layers, isStale, folders: [...tops, ...seen.links] });
   return catalog;
 }
 
 const filesOf = ({ path, configPath }: Entry): string[] => (configPath ? [path, configPath] : [path]);
-
-function changedSince(path: string, time: number): boolean {
-  const changed = statSync(path, { throwIfNoEntry: false })?.ctimeMs ?? Number.POSITIVE_INFINITY;
-  // A file's clock lags ours by a tick, and on some file systems counts whole seconds.
-  return changed > time - (changed % 1000 ? 20 : 2000);
-}
 
 function assemble(workspace: Workspace, settings: Settings, { layers, ...files }: Layers): Catalog {
   const problems = settings.paths

@@ -42,7 +42,11 @@ export function descriptionOf({ load }: Entry): string {
 
 export function definedInSettings(name: string, path: string, project?: Project): Entry {
   const role: Role = { name, path, restrictions: {}, places: {}, warnings: [] };
-  return toEntry({ name, stem: name, path, text: "", load: () => role }, project ? "project" : "user", project);
+  return toEntry(
+    { name, stem: name, path, mayBeLens: false, text: () => "", load: () => role },
+    project ? "project" : "user",
+    project,
+  );
 }
 
 /** `entry` with one override from the settings file at `path`. */

@@ -1,8 +1,8 @@
-// Finds the role files below a folder. A file is read for its name, and parsed only when somebody needs the role.
+// Finds the role files below a folder. A file is read for its outline, and parsed only when somebody needs the role.
 import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { FOLDER_FORMATS, type FolderFormat } from "../role/dialects/folders.ts";
-import { declaredName } from "../role/document.ts";
+import { declaredName, mayBeLens } from "../role/document.ts";
 import { parseRole } from "../role/parse.ts";
 import type { Role } from "../role/role.ts";
 import { attempt, MAX, messageOf, RoleError } from "../util/errors.ts";
@@ -10,15 +10,14 @@ import { once } from "../util/memo.ts";
 import { isInside } from "../util/paths.ts";
 import { PatternBudget } from "../util/patterns.ts";
 import { oneLine, parseJson, readText } from "../util/text.ts";
-import type { RoleCache } from "./role-cache.ts";
+import type { Outline, RoleCache } from "./role-cache.ts";
 
-export interface RoleFile {
-  name: string;
+export interface RoleFile extends Outline {
   /** The file's name without its ending, or the folder's name. It finds the role too. */
   stem: string;
   path: string;
   /** Empty if the file cannot be read. */
-  text: string;
+  text(): string;
   /** Set for a role that is a whole folder. */
   folder?: string;
   /** The JSON file that such a role has its header in, if it has one. */
@@ -38,18 +37,19 @@ interface ScanOptions {
   cache?: RoleCache;
 }
 
-/** What the files of one folder share when they are parsed. */
-interface Parsing {
+/** What the files of one folder share. */
+interface Shared {
+  /** Its budget for patterns. */
   left: { characters: number };
   cache?: RoleCache;
 }
 
 /** Role files, the shallower first. */
 export function scanFolder(top: string, { jail, seen, cache }: ScanOptions = {}): RoleFile[] {
-  const parsing = { left: { characters: MAX.folderPatternCharacters }, cache };
+  const shared = { left: { characters: MAX.folderPatternCharacters }, cache };
   const reachable = (path: string) => !jail || isInside(jail, path);
   if (!existsSync(top) || !reachable(top)) return [];
-  const found: (() => RoleFile)[] = [];
+  const found: { path: string; format?: FolderFormat }[] = [];
   const visited = new Set<string>();
   const queue = [top];
   for (const folder of queue) {
@@ -63,18 +63,24 @@ export function scanFolder(top: string, { jail, seen, cache }: ScanOptions = {})
     const format = folder === top ? undefined : formatOf((name) => items.some((item) => item.name === name));
     if (format) {
       if ([format.text, format.config].every((name) => reachable(join(folder, name))))
-        found.push(() => folderRole(folder, format, undefined, parsing));
+        found.push({ path: folder, format });
       continue;
     }
     for (const item of items) {
       const path = folder + sep + item.name;
       if (item.isSymbolicLink() && !reachable(path)) continue;
       if (item.isSymbolicLink() ? isFolder(path) : item.isDirectory()) queue.push(path);
-      else if (isRoleFileName(item.name)) found.push(() => fileRole(path, undefined, parsing));
+      else if (isRoleFileName(item.name)) found.push({ path });
     }
     if (found.length > MAX.roles || queue.length > 2 * MAX.roles) throw tooManyRoles(top);
   }
-  return found.map((read) => read());
+  const read = (outlines?: Outline[]) =>
+    found.map(({ path, format }, at) =>
+      format ? folderRole(path, format, undefined, shared) : fileRole(path, undefined, shared, outlines?.[at]),
+    );
+  // A file that is read later may by then be a link out of the jail.
+  const paths = found.map(({ path }) => path);
+  return cache && !jail ? cache.listing(top, paths, read) : read();
 }
 
 /** The roles at a path that a user names: a file, a folder role, or a folder of roles. */
@@ -94,30 +100,35 @@ export const tooManyRoles = (path: string) =>
   new RoleError("LIMIT_EXCEEDED", `more than ${MAX.roles} roles are installed. Move some out.`, { path });
 
 /** The role in the file at `path`; or, given `draft`, the role that it would hold with that text. */
-export function fileRole(path: string, draft?: string, parsing?: Parsing): RoleFile {
-  const text = draft ?? attempt(() => readText(path));
+export function fileRole(path: string, draft?: string, shared?: Shared, known?: Outline): RoleFile {
+  const read = once(() => draft ?? attempt(() => readText(path)));
+  const text = () => (read() instanceof RoleError ? "" : String(read()));
   const stem = basename(path).replace(/(\.(agent|chatmode))?\.md$/i, "");
   const isBase = stem === "_meta" || stem === "_base";
-  const name = isBase ? "_base" : oneLine((typeof text === "string" && declaredName(text)) || stem);
-  if (text instanceof RoleError) return { name, stem, path, text: "", load: () => text };
-  const parse = () => parseRole(name, path, text, { patterns: new PatternBudget(parsing?.left) });
-  const load = () => parsing?.cache?.get({ path, text }, parsing.left, parse) ?? parse();
-  return { name, stem, path, text, load: once(() => attempt(load)) };
+  const name = known?.name ?? (isBase ? "_base" : oneLine(declaredName(text()) ?? stem));
+  const load = (): Role | RoleError => {
+    const text = read();
+    if (text instanceof RoleError) return text;
+    const parse = () => parseRole(name, path, text, { patterns: new PatternBudget(shared?.left) });
+    return attempt(() => shared?.cache?.parsed({ name, path, text }, shared.left, parse) ?? parse());
+  };
+  return { name, stem, path, mayBeLens: known?.mayBeLens ?? mayBeLens(text()), text, load: once(load) };
 }
 
-function folderRole(folder: string, format: FolderFormat, draft?: string, parsing?: Parsing): RoleFile {
+function folderRole(folder: string, format: FolderFormat, draft?: string, shared?: Shared): RoleFile {
   const [path, configPath] = [join(folder, format.text), join(folder, format.config)];
   const stem = basename(folder) === "base" ? "_base" : basename(folder);
   const read = attempt(() => {
     const data = existsSync(configPath) ? format.header(parseJson(readText(configPath), configPath)) : {};
     return { text: draft ?? readText(path), beside: { path: configPath, data } };
   });
-  if (read instanceof RoleError) return { name: stem, stem, path, folder, text: "", load: () => read };
+  if (read instanceof RoleError)
+    return { name: stem, stem, path, folder, mayBeLens: true, text: () => "", load: () => read };
   const { text, beside } = read;
   const name = stem === "_base" ? stem : oneLine(declaredName(text) ?? String(beside.data.name ?? stem));
-  const parse = () => parseRole(name, path, text, { beside, patterns: new PatternBudget(parsing?.left) });
+  const parse = () => parseRole(name, path, text, { beside, patterns: new PatternBudget(shared?.left) });
   const config = existsSync(configPath) ? { configPath } : {};
-  return { name, stem, path, folder, ...config, text, load: once(() => attempt(parse)) };
+  return { name, stem, path, folder, ...config, mayBeLens: true, text: () => text, load: once(() => attempt(parse)) };
 }
 
 const formatOf = (has: (name: string) => boolean): FolderFormat | undefined =>

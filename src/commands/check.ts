@@ -81,7 +81,7 @@ function lint({ entry, agent }: Review, catalog: Catalog): Problem[] {
   const role = entry.load();
   if (!agent || role instanceof RoleError || entry.source === "shipped") return [];
   const strangers = (role.allowedRoles ?? []).filter(({ text }) => !isPattern(text) && !catalog.find(text));
-  const misread = (entry.folder ? [] : readDocument(entry.text, entry.path).entries).filter(
+  const misread = (entry.folder ? [] : readDocument(entry.text(), entry.path).entries).filter(
     ({ key, value, rest }) =>
       ["tools", "skills"].includes(key) && (/^\[\s*[^\s\]]/.test(value) || rest.some((line) => line.startsWith("-"))),
   );

@@ -6,7 +6,7 @@ const MARK = /^basedOn: *"?(\w+)"? *\n/m;
 
 /** The text for a copy, marked with what it was copied from. */
 export const copyOf = ({ text, source }: Entry): string =>
-  source === "shipped" ? text.replace("\n---\n", `\nbasedOn: "${fingerprint(text)}"\n---\n`) : text;
+  source === "shipped" ? text().replace("\n---\n", `\nbasedOn: "${fingerprint(text())}"\n---\n`) : text();
 
 export function stateOf(
   entry: Entry,
@@ -14,10 +14,10 @@ export function stateOf(
   let shipped = entry.replaces;
   while (shipped && shipped.source !== "shipped") shipped = shipped.replaces;
   if (!shipped) return undefined;
-  const text = entry.text.replace(MARK, "").trim();
-  if (text === shipped.text.trim()) return "same";
-  const base = MARK.exec(entry.text)?.[1];
-  if (!base || base === fingerprint(shipped.text)) return "edited";
+  const text = entry.text().replace(MARK, "").trim();
+  if (text === shipped.text().trim()) return "same";
+  const base = MARK.exec(entry.text())?.[1];
+  if (!base || base === fingerprint(shipped.text())) return "edited";
   return base === fingerprint(`${text}\n`)
     ? "the shipped one changed since"
     : "edited, and the shipped one changed since";

@@ -59,7 +59,7 @@ function attacher(root: string): (part: Part) => string[] {
       if (!path)
         throw new RoleError("INVALID_ROLE", `the file "${written}" is neither beside the role nor in ${root}.`, place);
       // The folder of a settings file also holds Pi's credentials.
-      if (!folders.slice(part.entry.text ? 0 : 1).some((folder) => isInside(folder, path))) {
+      if (!folders.slice(part.entry.text() ? 0 : 1).some((folder) => isInside(folder, path))) {
         throw new RoleError(
           "NOT_ALLOWED",
           `"${written}" is outside the project and the role's folder. Copy it into one of them.`,

@@ -33,6 +33,9 @@ export function declaredName(text: string): string | undefined {
   return (value && unquote(withoutComment(value))) || undefined;
 }
 
+/** False only if parsing the header would find no lens, in any dialect. */
+export const mayBeLens = (text: string): boolean => /lens|signals|quality/i.test(headerText(text));
+
 export function readDocument(text: string, path: string): Document {
   const opening = OPENING.exec(text);
   if (!opening) return { data: {}, entries: [], body: text.trim() };

@@ -3,7 +3,6 @@ import type { Catalog } from "../catalog/catalog.ts";
 import type { Entry } from "../catalog/entry.ts";
 import { HOW_TO_TRUST } from "../catalog/project.ts";
 import { compose, type Part } from "../prepare/compose.ts";
-import { headerText } from "../role/document.ts";
 import type { Lens } from "../role/schema.ts";
 import { attempt, type Problem, RoleError, warning } from "../util/errors.ts";
 import { someOf } from "../util/text.ts";
@@ -59,8 +58,7 @@ type Found = Pick<InstalledLens, "entry" | "lens">;
 
 function lensesAmong(entries: readonly Entry[]): Found[] {
   return entries.flatMap((entry) => {
-    const mayBeLens = entry.overridden || entry.folder || /lens|signals|quality/i.test(headerText(entry.text));
-    const role = mayBeLens ? entry.load() : undefined;
+    const role = entry.overridden || entry.mayBeLens ? entry.load() : undefined;
     return role && !(role instanceof RoleError) && role.lens ? { entry, lens: role.lens } : [];
   });
 }

@@ -19,12 +19,12 @@ export interface SavedTables {
 
 /** Call it before the skills are read, so that an edit in between makes the file stale. */
 export function savedTables(agentDir: string, skills: readonly SearchableSkill[]): SavedTables {
-  const cache = new DiskCache<Tables>(join(agentDir, "pi-roles", "skill-index"), MOST_FILES);
+  const cache = new DiskCache(join(agentDir, "pi-roles", "skill-index"), MOST_FILES);
   const key = {
     subject: skills.map(({ filePath }) => filePath).join("\n"),
     state: `${VERSION}\n${skills.map(stateOf).join("\n")}`,
   };
-  return { read: () => cache.read(key), write: (tables) => cache.write(key, tables) };
+  return { read: () => cache.read<Tables>(key), write: (tables) => cache.write(key, tables) };
 }
 
 function stateOf({ name, description, filePath }: SearchableSkill): string {

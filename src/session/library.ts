@@ -27,7 +27,7 @@ export class Library {
   readonly #cache: () => RoleCache | undefined;
   #last?: { catalog: Catalog; protectedPaths(): string[] };
 
-  /** `build` tells this code from every other version of it. Without one, no parsed role is kept on disk. */
+  /** `build` tells this code from every other version of it. Without one, nothing is cached on disk. */
   constructor(inventory: Inventory, tools: () => ToolFacts[], sandbox: Sandbox, build?: string) {
     this.inventory = inventory;
     this.tools = tools;
@@ -35,7 +35,7 @@ export class Library {
     this.#cache = once(() => (build ? new RoleCache(inventory.agentDir, build) : undefined));
   }
 
-  saveParsedRoles(): void {
+  saveCache(): void {
     this.#cache()?.save();
   }
 

@@ -69,7 +69,7 @@ async function propose(
     );
 
   const seen = snapshot(path);
-  const before = existsSync(path) ? readText(path) : (current?.text ?? "");
+  const before = existsSync(path) ? readText(path) : (current?.text() ?? "");
   const facts = [path, `Tools: ${someOf(toolNames(review.agent), 40)}`, ...problems];
   const question = `${current ? "Change" : "Create"} the role ${oneLine(name)}?`;
   const isAccepted = await dialogs.show(signal, (ui) => {

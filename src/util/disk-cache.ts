@@ -12,7 +12,7 @@ export interface CacheKey {
 }
 
 /** A file is a checksum of the state and the value on one line, and then the value. */
-export class DiskCache<Value> {
+export class DiskCache {
   readonly #folder: string;
   readonly #mostFiles: number;
 
@@ -21,7 +21,7 @@ export class DiskCache<Value> {
     this.#mostFiles = mostFiles;
   }
 
-  read({ subject, state }: CacheKey): Value | undefined {
+  read<Value>({ subject, state }: CacheKey): Value | undefined {
     try {
       const file = readFileSync(this.#pathOf(subject));
       const end = file.indexOf("\n");
@@ -32,7 +32,7 @@ export class DiskCache<Value> {
     }
   }
 
-  write({ subject, state }: CacheKey, value: Value): void {
+  write({ subject, state }: CacheKey, value: unknown): void {
     const json = JSON.stringify(value);
     try {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });

@@ -1,5 +1,5 @@
 // Where a path really leads, and what lies inside a folder.
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 
@@ -36,4 +36,11 @@ export function isInside(folder: string, path: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** Whether a file may have changed at `time` or later. One that is gone has. */
+export function changedSince(stats: Stats | undefined, time: number): boolean {
+  const changed = stats?.ctimeMs ?? Number.POSITIVE_INFINITY;
+  // A file's clock lags ours by a tick, and on some file systems counts whole seconds.
+  return changed > time - (changed % 1000 ? 20 : 2000);
 }

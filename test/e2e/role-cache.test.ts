@@ -1,8 +1,9 @@
 // Parsed roles are kept on disk. None of that may show in what the model gets.
 import assert from "node:assert/strict";
-import { readdirSync, statSync, utimesSync } from "node:fs";
+import { readdirSync, rmSync, statSync, utimesSync } from "node:fs";
 import { test } from "node:test";
 import { call, copyPackage, startPi, working } from "../support/pi.ts";
+import { until } from "../support/team.ts";
 
 const savedFiles = ({ agentDir }) =>
   readdirSync(`${agentDir}/pi-roles/role-cache`).map((name) => `${agentDir}/pi-roles/role-cache/${name}`);
@@ -58,4 +59,31 @@ test("a role cannot write a saved role", async (t) => {
   const { results } = await pi.ask("mine", { replies: [call("write", { path, content: "forged" })] });
   assert.match(results.at(-1), /protected/);
   assert.equal(pi.read(path), before);
+});
+
+test("in a large folder", async (t) => {
+  const many = Object.fromEntries(Array.from({ length: 120 }, (_, at) => [`r${at}`, `name: named-${at}\ntools: read`]));
+  const lens = "lens: {keywords: [invoice], checklist: [Totals add up]}";
+  const pi = await startPi(t, { roles: { ...many, billing: lens, reviewer: "tools: ls" } });
+  /** Starts until the folder's listing is saved, which waits until its files are some moments old. */
+  const settle = () =>
+    until(async () => {
+      await pi.ask("named-1");
+      return savedFiles(pi).some((path) => pi.read(path).includes("named-119"));
+    });
+  await settle();
+
+  await t.test("a saved listing finds names and lenses", async () => {
+    const request = await pi.ask("named-7", { prompt: "Check this invoice" });
+    assert.deepEqual([request.roles, working(request)], [["named-7"], ["read"]]);
+    assert.match(request.prompts.at(-1), /Totals add up/);
+  });
+  await t.test("a header that takes another role's name holds at the next start", async () => {
+    pi.setRole("r3", "name: worker\ntools: grep");
+    assert.deepEqual(working(await pi.ask("worker")), ["grep"]);
+  });
+  await t.test("a role that is removed no longer replaces the shipped one", async () => {
+    rmSync(`${pi.agentDir}/agents/reviewer.md`);
+    assert.ok((await pi.ask("reviewer")).tools.includes("read"));
+  });
 });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
-import { symlinkSync } from "node:fs";
+import { readdirSync, renameSync, rmSync, statSync, symlinkSync, utimesSync } from "node:fs";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { loadCatalog } from "../../src/catalog/catalog.ts";
 import { findProjects } from "../../src/catalog/project.ts";
 import { RoleCache } from "../../src/catalog/role-cache.ts";
@@ -201,4 +202,42 @@ test("roles from the cache use up their folder's budget for patterns as parsed o
   const first = refused();
   assert.ok(first > 0 && first < names.length, String(first));
   assert.equal(refused(), first);
+});
+
+test("a large folder's saved listing never hides an edit, a new file, a removal or another link", async (t) => {
+  const top = scratch(t);
+  const folder = `${top}/agents`;
+  const named = (name) => role(`name: ${name}`);
+  writeFiles(folder, Object.fromEntries(Array.from({ length: 110 }, (_, at) => [`${at}.md`, named(`n${at}`)])));
+  writeFiles(top, { "one.md": named("one"), "two.md": named("two") });
+  symlinkSync(`${top}/one.md`, `${folder}/link.md`);
+  const outlines = (cache) => {
+    const files = scanFolder(folder, { cache });
+    cache?.save();
+    return files.map(({ name, path, mayBeLens }) => [name, path, mayBeLens]);
+  };
+  const changes = [
+    () => {
+      const { atime, mtime } = statSync(`${folder}/5.md`);
+      writeFiles(folder, { "5.md": named("m5") });
+      utimesSync(`${folder}/5.md`, atime, mtime);
+    },
+    () => writeFiles(folder, { "6.md": role("name: n6\nlens: {keywords: a}") }),
+    () => writeFiles(folder, { "0/new.md": named("new") }),
+    () => rmSync(`${folder}/7.md`),
+    () => renameSync(`${folder}/8.md`, `${folder}/999.md`),
+    () => {
+      rmSync(`${folder}/link.md`);
+      symlinkSync(`${top}/two.md`, `${folder}/link.md`);
+    },
+  ];
+  for (const change of changes) {
+    await setTimeout(40);
+    outlines(new RoleCache(top, "a build"));
+    change();
+    assert.deepEqual(outlines(new RoleCache(top, "a build")), outlines(), `at once after ${change}`);
+    await setTimeout(40);
+    assert.deepEqual(outlines(new RoleCache(top, "a build")), outlines(), `later, after ${change}`);
+  }
+  assert.equal(readdirSync(`${top}/pi-roles/role-cache`).length, 1);
 });

@@ -1,14 +1,18 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
+import { ROOT } from "../../scripts/hosts.js";
+import { RoleCache } from "../../src/catalog/role-cache.ts";
+import { scanFolder } from "../../src/catalog/scan.ts";
 import { decide } from "../../src/policy/decide.ts";
 import { pathsFor } from "../../src/policy/paths.ts";
 import { isNamed, isStricter } from "../../src/policy/policy.ts";
 import { unmatched } from "../../src/prepare/unmatched.ts";
 import { wildcardsOf } from "../../src/role/dialects/regex.ts";
+import { parseRole } from "../../src/role/parse.ts";
 import { matchesWildcard } from "../../src/util/patterns.ts";
 import { INVENTORY, workspace } from "../support/catalog.ts";
-import { role, writeFiles } from "../support/pi.ts";
+import { role, scratch, writeFiles } from "../support/pi.ts";
 
 const tools = [
   ...INVENTORY.tools,
@@ -204,6 +208,36 @@ for (const [header, cause] of [
 ]) {
   test(`${JSON.stringify(header)} refuses the role`, (t) => assert.throws(() => load(t, header), cause));
 }
+
+test("a parsed role comes back from the cache as it was, in every dialect and with every field", (t) => {
+  const top = scratch(t);
+  const files = ["agents", "examples/agents"].flatMap((folder) => scanFolder(`${ROOT}/${folder}`));
+  const others = `parameters: {a: 1, b: {default: true}, c: }
+reflexes: [{when: {git: dirty, paths: "src/**"}, say: Commit}]
+handoffs: [{agent: worker}]
+timeout: 5m
+maxCost: $0.5
+requires: {env: KEY}`;
+  const texts = [
+    ...files.map((file) => file.text()),
+    ...[others, ...MEANINGS.map(([header]) => header)].map((h) => role(h)),
+  ];
+  const defined = (value) =>
+    value?.constructor === Object
+      ? Object.fromEntries(
+          Object.entries(value).flatMap(([key, inner]) => (inner === undefined ? [] : [[key, defined(inner)]])),
+        )
+      : Array.isArray(value)
+        ? value.map(defined)
+        : value;
+  for (const text of texts) {
+    const [file, left] = [{ name: "r", path: "r.md", text }, { characters: 1000 }];
+    const cache = new RoleCache(top, "a build");
+    const parsed = cache.parsed(file, left, () => parseRole("r", "r.md", text));
+    cache.save();
+    assert.deepEqual(new RoleCache(top, "a build").parsed(file, left, assert.fail), defined(parsed));
+  }
+});
 
 test("a Copilot file is known by its name or its folder", (t) => {
   for (const file of ["r.agent.md", "r.chatmode.md"]) {

@@ -46,6 +46,13 @@ test("only index.ts subscribes to Pi", () => {
   );
 });
 
+test("no export is a variable, since the bundle's parts hand each other values", () => {
+  assert.deepEqual(
+    sources.filter((file) => /^export (let|var) /m.test(read(`src/${file}`))),
+    [],
+  );
+});
+
 test("role.schema.json is the schema that validates (npm run schema)", () => {
   assert.equal(readFileSync(SCHEMA_PATH, "utf8"), SCHEMA);
 });
