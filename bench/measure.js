@@ -3,6 +3,7 @@ import { cpSync, readFileSync } from "node:fs";
 import { currentBundle } from "../scripts/bundle.cjs";
 import { ROOT } from "../scripts/hosts.js";
 import { scratch, startPi } from "../test/support/pi.ts";
+import { shuffled } from "./input.js";
 
 export const PI_SUBAGENTS = `${ROOT}/node_modules/pi-subagents`;
 export const TINTINWEB = `${ROOT}/node_modules/@tintinweb/pi-subagents`;
@@ -44,11 +45,11 @@ export async function timed(job) {
   return performance.now() - start;
 }
 
-/** Runs the jobs in turn, once unmeasured and then `runs` times. Each gives figures by name; so do their medians. */
+/** Runs the jobs in shuffled turns, once unmeasured and then `runs` times. Each gives figures by name; so do their medians. */
 export async function interleaved(runs, jobs) {
   const samples = jobs.map(() => []);
   for (let round = -1; round < runs; round++) {
-    for (const [index, job] of jobs.entries()) {
+    for (const [index, job] of shuffled([...jobs.entries()])) {
       const figures = await job();
       if (round >= 0) samples[index].push(figures);
     }

@@ -19,9 +19,10 @@ const launch =
 
 export async function startup({ skills: all, runs }) {
   const rows = [];
-  for (const [roleCount, skillCount] of [
-    [10, 40],
-    [1000, 40],
+  // Starts vary by about as much as we add, so the headline rows get more of them.
+  for (const [roleCount, skillCount, times = 1] of [
+    [10, 40, 5],
+    [1000, 40, 5],
     [10_000, 40],
     [10, 0],
     [10, 200],
@@ -30,8 +31,9 @@ export async function startup({ skills: all, runs }) {
     const skills = skillsOf(all, skillCount);
     const given = { roles: rolesOf(roleCount, skills), home: skillFiles(skills) };
     const [stock, ours] = [await scratchPi({ ...given, packages: [] }), await scratchPi(given)];
-    const [theirs, idle, active, checkout] = await interleaved(runs, [
+    const [theirs, empty, idle, active, checkout] = await interleaved(times * runs, [
       launch(stock, null),
+      launch(await scratchPi({ ...given, packages: [], extensions: { empty: "" } }), null),
       launch(ours, null),
       launch(ours, "role-4"),
       launch(await scratchPi({ ...given, packages: [ROOT] }), "role-4"),
@@ -40,6 +42,7 @@ export async function startup({ skills: all, runs }) {
       roleCount,
       skillCount,
       theirs.ms,
+      ratio(empty.ms, theirs.ms),
       ratio(idle.ms, theirs.ms),
       ratio(active.ms, theirs.ms),
       ratio(checkout.ms, theirs.ms),
@@ -54,6 +57,7 @@ export async function startup({ skills: all, runs }) {
       "Roles",
       "Skills",
       "Stock Pi, ms",
+      "An empty extension",
       "No role active",
       "A composed role",
       "The same from a checkout",
