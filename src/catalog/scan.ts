@@ -78,8 +78,8 @@ export function scanFolder(top: string, { jail, seen, cache }: ScanOptions = {})
     found.map(({ path, format }, at) =>
       format ? folderRole(path, format, undefined, shared) : fileRole(path, undefined, shared, outlines?.[at]),
     );
-  // A file that is read later may by then be a link out of the jail.
   const paths = found.map(({ path }) => path);
+  // A saved listing leaves each file to be read later, by when it may be a link out of the jail.
   return cache && !jail ? cache.listing(top, paths, read) : read();
 }
 
