@@ -1,10 +1,9 @@
 // What was learnt from role files, on disk, so that a start need not load the parser or read a large folder. Nothing
 // that another build of this package has saved is used.
-import { type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Role } from "../role/role.ts";
 import { type CacheKey, DiskCache } from "../util/disk-cache.ts";
-import { changedSince } from "../util/paths.ts";
+import { changedSince, statsOf } from "../util/paths.ts";
 
 export const ROLE_CACHE = join("pi-roles", "role-cache");
 
@@ -81,13 +80,5 @@ export class RoleCache {
 
   #keyOf(path: string, state: string[]): CacheKey {
     return { subject: path, state: [this.#build, path, ...state].join("\n") };
-  }
-}
-
-function statsOf(path: string): Stats | undefined {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined;
   }
 }

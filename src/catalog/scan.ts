@@ -1,5 +1,5 @@
 // Finds the role files below a folder. A file is read for its outline, and parsed only when somebody needs the role.
-import { type Dirent, existsSync, readdirSync, realpathSync, statSync } from "node:fs";
+import { type Dirent, existsSync, readdirSync, realpathSync } from "node:fs";
 import { basename, dirname, join, sep } from "node:path";
 import { FOLDER_FORMATS, type FolderFormat } from "../role/dialects/folders.ts";
 import { declaredName, mayBeLens } from "../role/document.ts";
@@ -7,7 +7,7 @@ import { parseRole } from "../role/parse.ts";
 import type { Role } from "../role/role.ts";
 import { attempt, MAX, messageOf, RoleError } from "../util/errors.ts";
 import { once } from "../util/memo.ts";
-import { isInside } from "../util/paths.ts";
+import { isInside, statsOf } from "../util/paths.ts";
 import { PatternBudget } from "../util/patterns.ts";
 import { oneLine, parseJson, readText } from "../util/text.ts";
 import type { Outline, RoleCache } from "./role-cache.ts";
@@ -134,13 +134,7 @@ function folderRole(folder: string, format: FolderFormat, draft?: string, shared
 const formatOf = (has: (name: string) => boolean): FolderFormat | undefined =>
   FOLDER_FORMATS.find(({ text, config, configRequired }) => has(text) && (!configRequired || has(config)));
 
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
+const isFolder = (path: string): boolean => statsOf(path)?.isDirectory() ?? false;
 
 /** A folder that cannot be listed may hold a role that replaces a wider one, so it is not skipped in silence. */
 function list(folder: string): Dirent[] {

@@ -1,7 +1,7 @@
 // The skill index on disk, so that a first prompt need not read every skill.
-import { statSync } from "node:fs";
 import { join } from "node:path";
 import { DiskCache } from "../util/disk-cache.ts";
+import { statsOf } from "../util/paths.ts";
 import type { SearchableSkill, TextKind } from "./skill-text.ts";
 import type { Table } from "./text-index.ts";
 
@@ -28,10 +28,6 @@ export function savedTables(agentDir: string, skills: readonly SearchableSkill[]
 }
 
 function stateOf({ name, description, filePath }: SearchableSkill): string {
-  try {
-    const { size, mtimeMs, ctimeMs } = statSync(filePath);
-    return `${name} ${description} ${size} ${mtimeMs} ${ctimeMs}`;
-  } catch {
-    return `${name} ${description}`;
-  }
+  const stats = statsOf(filePath);
+  return `${name} ${description}${stats ? ` ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : ""}`;
 }

@@ -1,5 +1,5 @@
 // Where a path really leads, and what lies inside a folder.
-import { lstatSync, readlinkSync, realpathSync, type Stats } from "node:fs";
+import { lstatSync, readlinkSync, realpathSync, type Stats, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, isAbsolute, join, resolve, sep } from "node:path";
 
@@ -35,6 +35,15 @@ export function isInside(folder: string, path: string): boolean {
     return isBelow(realPath(folder), realPath(path));
   } catch {
     return false;
+  }
+}
+
+/** Nothing for a path that is missing or cannot be reached. */
+export function statsOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
   }
 }
 
