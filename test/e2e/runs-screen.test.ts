@@ -61,7 +61,7 @@ describe("/roles runs", needsTmux, () => {
     reply.stream.write(numbered("Early", 60));
     await terminal.waitFor("Early 60.");
     // Pi 1.4.0 keeps PageUp for its own scrolling.
-    await terminal.press(...(HOST === "oldest" ? ["Up", "Up", "Up"] : ["PageUp"]));
+    await terminal.press(HOST === "oldest" ? "Up" : "PageUp");
     const [, top, length] = /(\d+)–\d+ of (\d+)/.exec(
       await terminal.waitFor((screen) => !screen.includes("Early 60.")),
     );

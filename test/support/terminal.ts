@@ -11,6 +11,7 @@ import { CLI } from "./pi.ts";
 export const needsTmux = { skip: spawnSync("tmux", ["-V"]).status !== 0 && "needs tmux" };
 
 const READY = `${ROOT}/test/support/extensions/ready.ts`;
+const PATIENCE = 30_000;
 
 /** Opens `pi` (from `startPi`) with a tmux server of its own, which ends with the test. */
 export async function openTerminal(pi, { args = [], width = 100, height = 40, env = {} } = {}) {
@@ -25,8 +26,15 @@ export async function openTerminal(pi, { args = [], width = 100, height = 40, en
   });
 
   const terminal = {
-    /** The screen, with its colours as escape codes if asked. */
-    capture: ({ colours = false } = {}) => tmux("capture-pane", colours ? "-pe" : "-p"),
+    /** The screen between two frames, with its colours as escape codes if asked. */
+    async capture({ colours = false } = {}) {
+      for (const end = Date.now() + PATIENCE; ; await setTimeout(5)) {
+        const output = await tmux("display", "-p", "#{pane_title}", ";", "capture-pane", colours ? "-pe" : "-p");
+        const [, title, screen] = /^(.*)\n([\s\S]*)/.exec(output);
+        if (title !== "drawing") return screen;
+        if (Date.now() > end) throw new Error(`Pi never finished this screen:\n${screen}`);
+      }
+    },
     type: (text) => tmux("send-keys", "-l", "--", text),
     /** Keys by tmux's names: `Enter`, `Escape`, `Down`, `Tab`, `C-o`. */
     press: (...keys) => tmux("send-keys", ...keys),
@@ -35,7 +43,7 @@ export async function openTerminal(pi, { args = [], width = 100, height = 40, en
     async waitFor(wanted) {
       const passes = (screen) =>
         typeof wanted === "function" ? wanted(screen) : (wanted.test?.(screen) ?? screen.includes(wanted));
-      for (const end = Date.now() + 30_000; ; await setTimeout(25)) {
+      for (const end = Date.now() + PATIENCE; ; await setTimeout(25)) {
         const screen = await terminal.capture();
         if (passes(screen)) return screen;
         if (Date.now() > end) throw new Error(`The screen never showed ${wanted}:\n${screen}`);
