@@ -132,7 +132,7 @@ export class Mailbox {
   }
 
   #deliver(how: { triggerTurn: boolean }): void {
-    const { pi, runs } = this.#setup;
+    const { pi, runs, session } = this.#setup;
     this.#isUnanswered ||= this.#hasNews;
     const records = this.#waiting.splice(0).map(({ record }) => record);
     if (!records.length) return;
@@ -140,8 +140,9 @@ export class Mailbox {
       this.#countUsage(record);
       this.#handedOver.push(record.id);
     }
+    const conversation = session().sessionManager.getSessionId();
     const content = records.map(
-      (record) => `[Subagent ${labelOf(record)} has ended]\n${resultText(record, runs.history)}`,
+      (record) => `[Subagent ${labelOf(record)} has ended]\n${resultText(record, runs.history, conversation)}`,
     );
     const details: RunDetails = { version: 1, runs: records.map(summaryOf) };
     pi.sendMessage({ customType: RESULT_MESSAGE, content: content.join("\n\n"), display: true, details }, how);

@@ -19,10 +19,13 @@ export const summaryOf = (record: RunRecord): RunRecord => ({
   diff: undefined,
 });
 
-export function resultText(record: RunRecord, history: History): string {
+/** `conversation` is the one whose model reads it. Only the user can continue a handle of another's. */
+export function resultText(record: RunRecord, history: History, conversation = record.handleOwner): string {
   const text = shorten(record, history);
   const body = hasReported(record) ? [text] : [failureOf(record), text && `It had written:\n\n${text}`];
-  const goOn = !hasReported(record) && record.handle ? [`The handle "${record.handle}" can continue it.`] : [];
+  const { handle, handleOwner = conversation } = record;
+  const canContinue = !hasReported(record) && handle && handleOwner === conversation;
+  const goOn = canContinue ? [`The handle "${handle}" can continue it.`] : [];
   return [...body, ...[...notesOf(record), ...goOn].map((note) => `[${note}]`)].filter(Boolean).join("\n\n");
 }
 

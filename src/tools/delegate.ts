@@ -93,7 +93,7 @@ async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result:
         `No subagent is running under the handle "${handle ?? ""}". Running: ${someOf(mailbox.handles())}.`,
       );
     mailbox.answeredByTool(running);
-    return { result: resultOf(await running.stop("you stopped it"), runs) };
+    return { result: resultOf(await running.stop("you stopped it"), runs, call) };
   }
   if (!task.trim()) throw new Error("`task` is empty. Say what the subagent is to do.");
   if (running) return { result: steer(running, input, caller, uses) };
@@ -132,7 +132,7 @@ async function delegate(uses: Uses, input: Input, call: Call): Promise<{ result:
   const unsubscribe = showProgress(run, call.onUpdate);
   await runs.slots.without(caller.run, run.result).finally(unsubscribe);
   mailbox.answeredByTool(run);
-  return { result: resultOf(record, runs), failed: !hasReported(record) };
+  return { result: resultOf(record, runs, call), failed: !hasReported(record) };
 }
 
 function asksForGate(gate = ""): boolean {
@@ -186,8 +186,8 @@ function showProgress(run: Run, onUpdate: Call["onUpdate"]): () => void {
   return run.subscribe(show);
 }
 
-function resultOf(record: RunRecord, { history }: Runs): Result {
-  const text = resultText(record, history);
+function resultOf(record: RunRecord, { history }: Runs, { owner }: Call): Result {
+  const text = resultText(record, history, owner);
   const details = { summary: oneLine(text, 160), version: 1 as const, runs: [summaryOf(record)] };
   return { ...answer(text), details, usage: record.usage };
 }

@@ -121,6 +121,16 @@ test("the user and the model share handles", currentOnly, async (t) => {
     const { results } = await pi.say(ui, call("delegate", { handle: "job", task: "more" }));
     assert.match(results.at(-1), /"job" is new/);
   });
+
+  await t.test("the model is not told that it can continue another conversation's", async () => {
+    pi.script("begun", "Fine.", { status: 400, error: "no such thing" });
+    await pi.say(ui, delegate("begun"));
+    const { sessionId } = await ui.send({ type: "get_state" });
+    await ui.send({ type: "new_session" });
+    await ui.command(`/roles run r elsewhere --handle ${sessionId}/h`);
+    const { message } = await until(() => ui.events.find(({ message }) => /no such thing/.test(message?.content)));
+    assert.doesNotMatch(message.content, /can continue/);
+  });
 });
 
 test("a lower ceiling makes a handle incompatible, until it is raised again", async (t) => {
