@@ -45,11 +45,14 @@ export async function timed(job) {
   return performance.now() - start;
 }
 
-/** Runs the jobs in shuffled turns, once unmeasured and then `runs` times. Each gives figures by name; so do their medians. */
-export async function interleaved(runs, jobs) {
+/**
+ * Runs the jobs in turns, once unmeasured and then `runs` times, shuffled unless `inOrder`. Each gives figures by name; so
+ * do their medians.
+ */
+export async function interleaved(runs, jobs, { inOrder = false } = {}) {
   const samples = jobs.map(() => []);
   for (let round = -1; round < runs; round++) {
-    for (const [index, job] of shuffled([...jobs.entries()])) {
+    for (const [index, job] of inOrder ? jobs.entries() : shuffled([...jobs.entries()])) {
       const figures = await job();
       if (round >= 0) samples[index].push(figures);
     }

@@ -131,7 +131,8 @@ export async function commands({ skills: all }) {
       const ms = await timed(async () => expect((await pi.bin(args)).status === 0, args.join(" ")));
       return { ms, peak: pi.peak() };
     };
-    results.push(await interleaved(3, [["--help"], ...calls].map(job)));
+    // Some commands work on what an earlier one made.
+    results.push(await interleaved(3, [["--help"], ...calls].map(job), { inOrder: true }));
     await cleanUp();
   }
   const cell = ({ ms, peak }) => `${Math.round(ms)} ms, ${Math.round(peak)} MB`;
